@@ -1,0 +1,10 @@
+"""Fast feature selection from a loss, a sparsity term and any number of regularizers, all plugins.
+
+The public names are those of ``__init__.pyi``. Each is imported when first used, so that importing the
+package is cheap.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""From names and configuration to term objects."""

@@ -1,0 +1,55 @@
+"""Column statistics: ranges, z-scores and copies."""
+
+from typing import Any
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+
+
+def column_ranges(values: Any) -> tuple[Array, Array]:
+    """The least and the greatest value of each column of a dense or sparse matrix."""
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    if not isinstance(values, np.ndarray):
+        lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
+    return lowest.astype(float), highest.astype(float)
+
+
+def z_scores(values: Any, weights: Array | None, lowest: Array, highest: Array) -> Matrix:
+    """Centre and scale the columns (population deviation) in a copy. Constant columns become zero."""
+    # Dividing by the range first keeps the squares of very large or very small values finite.
+    ranges = np.where(lowest < highest, highest - lowest, np.inf)
+    if isinstance(values, np.ndarray):
+        scaled = np.subtract(values, lowest, dtype=float)
+        scaled /= ranges
+        matrix = Matrix(scaled)
+        scaled -= matrix.means(weights)
+    else:
+        scaled = values.astype(float, copy=True)
+        counts = np.diff(scaled.indptr)
+        scaled.data -= np.repeat(np.where(counts == scaled.shape[0], lowest, 0.0), counts)
+        scaled.data /= np.repeat(ranges, counts)
+        matrix = Matrix(scaled).minus(Matrix(scaled).means(weights))
+    total = values.shape[0] if weights is None else weights.sum()
+    deviations = np.sqrt(matrix.squared_norms(weights) / total)
+    deviations[deviations == 0] = 1.0
+    if matrix.right is None:
+        scaled /= deviations
+        return matrix
+    matrix.values.data /= np.repeat(deviations, np.diff(matrix.values.indptr))
+    return Matrix(matrix.values, matrix.left, matrix.right / deviations)
+
+
+def first_copies(X: Matrix, candidates: Array, signed: bool) -> Array:
+    """Of the candidate columns, those that equal no earlier candidate to nine digits."""
+    # Equal columns have equal random projections. Unequal ones almost surely differ in one of four.
+    probes = np.random.default_rng(0).standard_normal((X.shape[0], 4))
+    prints = (X.T @ probes)[candidates]
+    if signed:
+        prints *= np.where(prints[:, :1] < 0, -1.0, 1.0)
+    order = np.argsort(prints[:, 0], kind="stable")
+    prints = prints[order]
+    differs = np.abs(np.diff(prints, axis=0)).max(axis=1) > 1e-9 * np.abs(prints[1:]).max(axis=1)
+    starts = np.flatnonzero(np.concatenate([[True], differs]))
+    return np.asarray(candidates[np.minimum.reduceat(order, starts)])

@@ -1,0 +1,28 @@
+"""Graph Laplacians."""
+
+from typing import Any
+
+import numpy as np
+
+from fsframework.errors import InputError
+
+
+def laplacian(graph: Any) -> Any:
+    """``D - M`` for a symmetric matrix M of edge weights, as a CSR array.
+
+    ``w' (D - M) w`` is the sum over edges of ``M_ij (w_i - w_j)^2``.
+    """
+    from scipy.sparse import csr_array
+
+    graph = graph if isinstance(graph, csr_array) else csr_array(graph)
+    d = graph.shape[0]
+    if graph.shape != (d, d):
+        raise InputError(f"A graph must be a square matrix, but its shape is {graph.shape}.")
+    # Each row's degree goes in front of its edges, which is several times faster than a sparse subtraction.
+    indptr = graph.indptr + np.arange(d + 1, dtype=graph.indptr.dtype)
+    is_edge = np.ones(indptr[-1], dtype=bool)
+    is_edge[indptr[:-1]] = False
+    indices, entries = np.empty(indptr[-1], graph.indices.dtype), np.empty(indptr[-1])
+    indices[is_edge], entries[is_edge] = graph.indices, -1.0 * graph.data
+    indices[indptr[:-1]], entries[indptr[:-1]] = np.arange(d), graph @ np.ones(d)
+    return csr_array((entries, indices, indptr), shape=(d, d))

@@ -1,0 +1,104 @@
+"""Nearest-neighbour graphs over features, in O(d k) memory."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+from fsframework.data.training import Data
+from fsframework.runtime.threads import thread_map
+
+_TILE = 256
+_SPARSE_TILE = 1024
+_TILES_PER_TASK = 16
+
+
+def feature_graph(data: Data, n_neighbors: int = 10) -> Any:
+    """The graph that joins each feature to its nearest others over all rows, as a d x d CSR array.
+
+    An edge in either direction has the weight ``exp(-distance^2 / sigma^2)``, where ``sigma^2`` is the mean
+    squared distance over all ordered pairs. Neighbours that tie with the first one left out are dropped, and
+    features that are not usable have no edges.
+    """
+    return data.cached(("feature_graph", n_neighbors), lambda: _graphs(data, [np.arange(data.n_samples)], n_neighbors)[0])
+
+
+def class_graphs(data: Data, n_neighbors: int = 10) -> list[Any]:
+    """One `feature_graph` for each class or label, on the rows that carry it."""
+
+    def build() -> list[Any]:
+        groups = [np.flatnonzero(column > 0) for column in data.Y.T]
+        if data.task == "classes":  # squared distances add over classes, so the graph on all rows is free
+            *graphs, overall = _graphs(data, groups, n_neighbors, with_total=True)
+            data.cached(("feature_graph", n_neighbors), lambda: overall)
+            return graphs
+        work = data.n_features**2 * sum(len(rows) + 30 for rows in groups)
+        return list(thread_map(lambda rows: _graphs(data, [rows], n_neighbors)[0], groups, "Building label graphs", work))
+
+    return data.cached(("class_graphs", n_neighbors), build)
+
+
+def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: bool = False) -> list[Any]:
+    """A graph for each group of rows, and with ``with_total`` one more for all of them together."""
+    from scipy.sparse import csr_array
+
+    from fsframework.graphs import kernels
+
+    features = np.flatnonzero(data.usable)
+    d, n_graphs = len(features), len(groups) + with_total
+    tile = _SPARSE_TILE if data.X.is_sparse else _TILE
+    starts = range(0, d, tile)
+    panels: list[list[Matrix]] = []
+    norms, bandwidths = np.zeros((n_graphs, d)), np.zeros(n_graphs)
+    for g, rows in enumerate(groups):
+        weights = None if data.sample_weight is None else data.sample_weight[rows]
+        X = data.X if len(rows) == data.n_samples else data.X.rows(rows)
+        X = (X if d == data.n_features else X.columns(features)).weighted(weights)
+        panels.append([X.columns(slice(start, start + tile)) for start in starts])
+        norms[g] = X.squared_norms()
+        center = X @ np.full(d, 1 / max(d, 1))
+        bandwidths[g] = 2 * norms[g].sum() / max(d, 1) - 2 * center @ center
+    if with_total:
+        norms[-1], bandwidths[-1] = norms[:-1].sum(axis=0), bandwidths[:-1].sum()
+
+    # Each thread keeps its own lists of the nearest features, with one more than is wanted to reveal ties.
+    found: dict[int, tuple[Array, Array, Array]] = {}
+    shape = n_graphs, d, min(n_neighbors, d) + 1
+
+    def visit(pairs: list[tuple[int, int]]) -> None:
+        if threading.get_ident() not in found:
+            found[threading.get_ident()] = np.full(shape, np.inf), np.zeros(shape, np.int32), np.full(shape[:2], np.inf)
+        distances, neighbors, limits = found[threading.get_ident()]
+        for a, b in pairs:
+            total = None
+            for g in range(n_graphs):
+                if g == len(groups):
+                    products = total
+                else:
+                    products = np.ascontiguousarray(panels[g][a].T @ panels[g][b])
+                    if with_total:
+                        total = products if total is None else np.add(total, products, out=total)
+                kernels.offer_tile(products, starts[a], starts[b], norms[g], distances[g], neighbors[g], limits[g])
+
+    # Tiles near the diagonal go first: where adjacent features are alike, they set tight limits early.
+    pairs = [(a, a + gap) for gap in range(len(starts)) for a in range(len(starts) - gap)]
+    work = d * d * sum(len(rows) + 30 for rows in groups)
+    size = int(np.clip(len(pairs) * 2e9 // max(work, 1), 1, _TILES_PER_TASK)) if len(pairs) > 64 else 1
+    list(thread_map(visit, [pairs[i : i + size] for i in range(0, len(pairs), size)], "Building feature graphs", work))
+
+    (distances, neighbors, limits), *others = found.values() or [(np.empty(shape), np.empty(shape, np.int32), norms)]
+    graphs = []
+    for g in range(n_graphs):
+        for other in others:
+            kernels.merge(other[0][g], other[1][g], distances[g], neighbors[g], limits[g])
+        indptr, indices, squared = kernels.edges(distances[g], neighbors[g], norms[g], features, data.n_features)
+        if bandwidths[g] <= 1e-12 * norms[g].max(initial=0.0):  # no rows, or all features alike on them
+            graphs.append(csr_array((data.n_features, data.n_features)))
+        else:
+            graphs.append(csr_array((np.exp(squared / -bandwidths[g]), indices, indptr), shape=(data.n_features,) * 2))
+    return graphs

@@ -1,0 +1,337 @@
+"""One objective on one training set: what every solver receives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+from fsframework.data.training import Data
+from fsframework.errors import InputError, PluginError
+from fsframework.terms.loss import Curvature, Loss
+from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.solver import Solution
+from fsframework.terms.sparsity import RowFunctions, Sparsity
+
+if TYPE_CHECKING:
+    from fsframework.stationarity import RowPenalty
+    from fsframework.terms.quadratic import QuadraticForm
+
+NO_SLOPES = np.empty((0, 0))
+
+
+@dataclass(eq=False)
+class Objective:
+    """``loss(XW + b, Y) + sum_j sparsity(w_j; alpha p_j) + sum_t strength_t g_t(W)``.
+
+    Attributes
+    ----------
+    penalty_weights : ndarray of shape (d,), optional
+        The ``p_j``.
+    pinned : ndarray of shape (d,), optional
+        A mask of the rows that are held at zero.
+    exempt : ndarray, optional
+        The positions of rows that no term penalises. Regularizers see them as zero.
+    """
+
+    data: Data
+    loss: Loss
+    sparsity: Sparsity
+    alpha: float = 0.0
+    regularizers: Sequence[Regularizer] = ()
+    nonnegative: bool = False
+    fit_intercept: bool = False
+    penalty_weights: Array | None = None
+    pinned: Array | None = None
+    exempt: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+
+    def __post_init__(self) -> None:
+        if reasons := [reason for term in self.terms for reason in term.refusals(self.data)]:
+            raise InputError(" ".join(reasons))
+        self.loss = self.loss.for_task(self.data.task)
+        self.regularizers = [term for term in self.regularizers if term.strength > 0]
+        self.alpha = 0.0 if self.sparsity.vanishes else float(self.alpha)
+
+    @property
+    def terms(self) -> list[Loss | Sparsity | Regularizer]:
+        return [self.loss, self.sparsity, *self.regularizers]
+
+    def with_(self, **changes: Any) -> Objective:
+        """A copy with some fields changed. It shares what was built from the data."""
+        return replace(self, **changes)
+
+    @cached_property
+    def X(self) -> Matrix:
+        """The data's X, centred if there is an intercept, so that the intercept and W barely interact."""
+        return self.data.centered()[0] if self.fit_intercept else self.data.X
+
+    @cached_property
+    def column_means(self) -> Array:
+        """What `X` has subtracted from each column."""
+        return self.data.centered()[1] if self.fit_intercept else np.zeros(self.data.n_features)
+
+    @cached_property
+    def forms(self) -> list[tuple[Regularizer, QuadraticForm]]:
+        """The regularizers that are quadratic forms."""
+        return [(term, form) for term in self.regularizers if (form := term.form(self.data)) is not None]
+
+    @cached_property
+    def general_regularizers(self) -> list[Regularizer]:
+        """The regularizers that give only a value and a gradient."""
+        return [term for term in self.regularizers if not term.provides("quadratic_form")]
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """Each row's ``p_j``."""
+        weights = np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
+        weights[self.exempt] = 0.0
+        return weights
+
+    @cached_property
+    def levels(self) -> Array:
+        """Each row's ``alpha p_j``."""
+        return self.alpha * self.row_weights
+
+    @cached_property
+    def curvature_at_zero(self) -> tuple[float, bool]:
+        """The loss's mean second derivative at zero, and whether it has that value everywhere."""
+
+        def build() -> tuple[float, bool]:
+            curvature = self.loss.curvature(np.zeros_like(self.data.Y), self.data.Y)
+            diagonal = curvature.diagonal if isinstance(curvature, Curvature) else curvature
+            if np.ndim(diagonal) == 0:
+                return float(diagonal), True
+            return float(np.average(diagonal, axis=0, weights=self.data.sample_weight).max()) or 1.0, False
+
+        return self.data.cached(("curvature", self.loss.identity()), build)
+
+    @cached_property
+    def kappa(self) -> Array:
+        """The loss's curvature along each row at zero."""
+        key = ("squared_norms", self.X is not self.data.X)
+        return self.curvature_at_zero[0] * self.data.cached(key, lambda: self.X.squared_norms(self.data.sample_weight))
+
+    @cached_property
+    def form_curvature(self) -> Array:
+        """A bound on the quadratic regularizers' curvature along each row."""
+        curvature = np.zeros(self.data.n_features)
+        for term, form in self.forms:
+            curvature += term.strength * form.row_curvature
+        curvature[self.exempt] = 0.0
+        return curvature
+
+    @cached_property
+    def steps(self) -> Array:
+        """The step of each row in the residual: one over its curvature, and zero if it is pinned."""
+        steps: Array = 1.0 / (np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0) + self.form_curvature)
+        if self.pinned is not None:
+            steps[self.pinned] = 0.0
+        return steps
+
+    @cached_property
+    def scales(self) -> Array:
+        """The factor on each row's magnitudes inside the sparsity term."""
+        return np.where(self.kappa > 0, self.kappa, 1.0) if self.sparsity.curvature_scaled else np.ones(len(self.kappa))
+
+    @cached_property
+    def residual_unit(self) -> float:
+        """What the residual is divided by: alpha, or without sparsity the largest row gradient at zero."""
+
+        def build() -> float:
+            gradient = self.X.T @ self.loss_gradient(np.zeros_like(self.data.Y))
+            return float(np.sqrt(np.einsum("ij,ij->i", gradient, gradient).max())) or 1.0
+
+        return self.alpha or self.data.cached(("unit", self.loss.identity(), self.fit_intercept), build)
+
+    @cached_property
+    def _live(self) -> tuple[Array, Matrix] | None:
+        """The unpinned columns, if there are so few that products should use a copy of them."""
+        if self.pinned is None or 3 * np.count_nonzero(self.pinned) < 2 * len(self.pinned):
+            return None
+        live = np.flatnonzero(~self.pinned)
+        return live, self.X.columns(live)
+
+    def row_penalty(self, functions: RowFunctions, rows: Array | slice = slice(None)) -> RowPenalty:
+        """The sparsity term on some rows, as compiled code takes it."""
+        from fsframework.stationarity import RowPenalty
+
+        levels = self.levels[rows]
+        return RowPenalty(*functions, levels, self.scales[rows], len(levels) if self.nonnegative else 0)
+
+    def loss_value(self, predictions: Array) -> float:
+        values = np.asarray(self.loss.value(predictions, self.data.Y))
+        if self.data.sample_weight is None:
+            return float(values.sum())
+        if values.shape[:1] != predictions.shape[:1]:
+            raise PluginError(f"value() of the {self.loss.label} must return one number per sample.")
+        return float((self.data.sample_weight @ values).sum())
+
+    def loss_gradient(self, predictions: Array) -> Array:
+        gradient = _checked_gradient(self.loss, self.loss.gradient(predictions, self.data.Y), predictions.shape)
+        return gradient if self.data.sample_weight is None else gradient * self.data.sample_weight[:, None]
+
+    def seen_by(self, term: Regularizer, W: Array) -> Array:
+        """A copy of W as a regularizer receives it."""
+        seen = np.abs(W) if term.on_magnitudes else W.copy()
+        seen[self.exempt] = 0.0
+        return seen
+
+    def general_value(self, W: Array) -> float:
+        """The value of the regularizers that are not quadratic forms."""
+        return sum(term.strength * float(term.value(self.seen_by(term, W), self.data)) for term in self.general_regularizers)
+
+    def general_gradients(self, W: Array) -> tuple[Array, Array]:
+        """Their gradient with respect to W, and their slopes with respect to ``|W|``."""
+        parts = np.zeros((2, *W.shape))
+        for term in self.general_regularizers:
+            gradient = _checked_gradient(term, term.gradient(self.seen_by(term, W), self.data), W.shape)
+            if term.on_magnitudes and gradient.min() < -1e-9 * np.abs(gradient).max():
+                raise PluginError(f"The {term.label} is on magnitudes, so its gradient may not be negative.")
+            parts[int(term.on_magnitudes)] += term.strength * gradient
+        parts[:, self.exempt] = 0.0
+        return parts[0], parts[1]
+
+    def at(self, W: Array | None = None, intercept: Array | None = None) -> Point:
+        """The objective at some weights and intercept, by default zero."""
+        W = np.zeros((self.data.n_features, self.data.n_targets)) if W is None else np.array(W, dtype=float, order="C")
+        if self.pinned is not None:
+            W[self.pinned] = 0.0
+        offset = np.zeros(W.shape[1]) if intercept is None or not self.fit_intercept else intercept + self.column_means @ W
+        support = np.flatnonzero(W.any(axis=1))
+        predictions = self.X @ W if 4 * len(support) > len(W) else self.X.columns(support) @ W[support]
+        return Point(self, W, offset, support, predictions + offset)
+
+    def solution(self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
+        """Report a point with its true objective and residual."""
+        intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
+        residual = point.residual
+        return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
+
+    def entering_alphas(self, solution: Solution) -> Array:
+        """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
+        from fsframework.stationarity import entering_levels
+
+        point = self.at(solution.weights, solution.intercept)
+        candidates = (self.steps > 0) & (self.row_weights > 0)
+        candidates[point.support] = False
+        gradient, slopes = point.regularized_gradients
+        pull = -gradient[candidates] if self.nonnegative else np.abs(gradient[candidates])
+        if len(slopes):
+            pull -= slopes[candidates]
+        with self.sparsity.row_functions() as functions:
+            levels = entering_levels(np.maximum(pull, 0.0), functions.prox, functions.parameters)
+        # A row that no level lets in is as far away as its strongest pull is from being positive.
+        levels = np.where(levels > 0, levels, pull.max(axis=1, initial=-np.inf))
+        alphas = np.full(len(candidates), np.nan)
+        alphas[candidates] = levels / self.row_weights[candidates]
+        return alphas
+
+    def alpha_max(self) -> tuple[float, Solution]:
+        """The least alpha at which every penalised row is zero, and the solution there."""
+        from fsframework.solvers.fast.solver import FastSolver
+
+        unpenalised = self.with_(alpha=0.0, pinned=(self.row_weights > 0) | (self.steps == 0))
+        solution = FastSolver(tol=1e-9).minimize(unpenalised, None)
+        return float(np.fmax.reduce(self.entering_alphas(solution), initial=0.0)), solution
+
+
+def _checked_gradient(term: Loss | Regularizer, gradient: Any, shape: tuple[int, ...]) -> Array:
+    gradient = np.asarray(gradient, dtype=float)
+    if gradient.shape != shape:
+        raise PluginError(f"gradient() of the {term.label} returned shape {gradient.shape}, not {shape}.")
+    if not np.isfinite(gradient.sum()):
+        raise PluginError(f"gradient() of the {term.label} returned NaN or infinity.")
+    return gradient  # type: ignore[no-any-return]
+
+
+@dataclass(eq=False)
+class Point:
+    """An objective at one W. ``offset`` is the intercept for the centred X. Results are computed on demand."""
+
+    objective: Objective
+    W: Array
+    offset: Array
+    support: Array
+    predictions: Array
+
+    @cached_property
+    def prediction_gradient(self) -> Array:
+        return self.objective.loss_gradient(self.predictions)
+
+    @cached_property
+    def loss_gradient(self) -> Array:
+        """The loss's gradient with respect to W. That of pinned rows may be left at zero."""
+        if (live := self.objective._live) is None:
+            return np.ascontiguousarray(self.objective.X.T @ self.prediction_gradient)
+        gradient = np.zeros_like(self.W)
+        gradient[live[0]] = live[1].T @ self.prediction_gradient
+        return gradient
+
+    @cached_property
+    def offset_gradient(self) -> Array:
+        if not self.objective.fit_intercept:
+            return np.zeros_like(self.offset)
+        return np.ones(len(self.predictions)) @ self.prediction_gradient
+
+    @cached_property
+    def general_gradients(self) -> tuple[Array, Array]:
+        return self.objective.general_gradients(self.W)
+
+    @cached_property
+    def _penalised_support(self) -> Array:
+        exempt = self.objective.exempt
+        return np.setdiff1d(self.support, exempt) if len(exempt) else self.support
+
+    @cached_property
+    def form_gradients(self) -> Array:
+        """The quadratic regularizers' gradient with respect to W, and their slopes with respect to ``|W|``."""
+        parts = np.zeros((2, *self.W.shape))
+        support = self._penalised_support
+        rows = self.W[support]
+        for term, form in self.objective.forms:
+            form.add_gradient(support, np.abs(rows) if term.on_magnitudes else rows, term.strength, parts[int(term.on_magnitudes)])
+        parts[:, self.objective.exempt] = 0.0
+        return parts
+
+    @cached_property
+    def regularized_gradients(self) -> tuple[Array, Array]:
+        """The gradient of all signed smooth terms, and the slopes of those on magnitudes (empty if none)."""
+        objective = self.objective
+        parts: list[Any] = [self.form_gradients] if objective.forms else []
+        if objective.general_regularizers:
+            parts.append(self.general_gradients)
+        gradient = sum((part[0] for part in parts), self.loss_gradient)
+        if not any(term.on_magnitudes for term in objective.regularizers):
+            return gradient, NO_SLOPES
+        return gradient, sum((part[1] for part in parts[1:]), parts[0][1])
+
+    @cached_property
+    def value(self) -> float:
+        from fsframework.stationarity import penalty_value
+
+        objective, rows = self.objective, self.W[self.support]
+        with objective.sparsity.row_functions() as functions:
+            value = penalty_value(rows, objective.row_penalty(functions, self.support))
+        if objective.forms:
+            signed, magnitudes = self.form_gradients[:, self.support]
+            value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))
+        return value + objective.loss_value(self.predictions) + objective.general_value(self.W)
+
+    @cached_property
+    def violations(self) -> Array:
+        """How far each row is from stationary."""
+        from fsframework.stationarity import row_violations
+
+        objective = self.objective
+        with objective.sparsity.row_functions() as functions:
+            return row_violations(self.W, *self.regularized_gradients, objective.steps, objective.row_penalty(functions))
+
+    @cached_property
+    def residual(self) -> float:
+        intercept = np.sqrt(self.offset_gradient @ self.offset_gradient)
+        return float(max(self.violations.max(), intercept) / self.objective.residual_unit)

@@ -1,0 +1,74 @@
+"""Compile kernels with numba, once per install."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import event
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reassociation lets sums vectorise. The flags that assume finite numbers stay off.
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_POINTER = types.CPointer(types.float64)
+_ROW_SIGNATURE = types.float64(_POINTER, types.intp, types.float64, types.float64, _POINTER)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explain the pause, the first time that one of our kernels is not in the cache."""
+
+    given = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.given and happening.data["dispatcher"].py_func.__module__.startswith("fsframework"):
+            self.given = True
+            logging.getLogger("fsframework").warning("Compiling kernels for this machine (once per install).")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+def _cached_if_possible(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    try:
+        return decorator(cache=True)(function)
+    except RuntimeError:  # numba found no folder that it can write its cache to
+        return decorator(cache=False)(function)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function with numba: cached on disk, serial, and free to run in threads."""
+    return cast(Function, _cached_if_possible(lambda cache: numba.njit(cache=cache, **_OPTIONS), function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it, which spares reference counts in hot loops."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def compile_row_function(function: Callable[..., float]) -> Any:
+    """Compile a sparsity term's value or prox to a C function."""
+    return _cached_if_possible(
+        lambda cache: numba.cfunc(_ROW_SIGNATURE, cache=cache, error_model="numpy"), function
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_row_function(_: Any, address: Any, row: Any, level: Any, step: Any, parameters: Any) -> Any:
+    """Call a row function by its address, so that one cached kernel serves every sparsity term."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, row, level, step, parameters = arguments
+        row = context.make_array(signature.args[1])(context, builder, row)
+        parameters = context.make_array(signature.args[4])(context, builder, parameters)
+        values = [row.data, row.nitems, level, step, parameters.data]
+        function_type = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+        return builder.call(builder.inttoptr(address, function_type.as_pointer()), values)
+
+    return types.float64(types.intp, row, types.float64, types.float64, parameters), generate

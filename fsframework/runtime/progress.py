@@ -1,0 +1,68 @@
+"""Progress on standard error, for work that turns out to be long."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+PATIENCE = 2.0  # seconds of work before anything is shown
+
+_display: dict[str, Any] = {}
+
+
+def _shared_bars() -> Any:
+    """One rich display holds the bars of nested work. It is disabled where nobody can watch it."""
+    if "bars" not in _display:
+        from rich import progress as columns
+        from rich.console import Console
+
+        console = Console(stderr=True)
+        _display["bars"] = columns.Progress(
+            columns.TextColumn("{task.description}", markup=False),
+            columns.BarColumn(),
+            columns.TaskProgressColumn(),
+            columns.TimeRemainingColumn(),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (console.is_terminal or console.is_jupyter),
+        )
+    return _display["bars"]
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Give a function to call after each of ``total`` steps.
+
+    Long work gets a bar with the time left in a terminal or notebook. Elsewhere it gets one line with
+    the expected time, on the ``fsframework`` logger at level INFO.
+    """
+    started = monotonic()
+    done = 0
+    task = None
+
+    def advance() -> None:
+        nonlocal done, task
+        done += 1
+        elapsed = monotonic() - started
+        if elapsed < PATIENCE or threading.current_thread() is not threading.main_thread():
+            return
+        bars = _shared_bars()
+        if task is None:
+            task = bars.add_task(description, total=total, completed=done)
+            bars.start()
+            if bars.disable and total and done < total:
+                left = elapsed * (total - done) / done
+                logging.getLogger("fsframework").info("%s: about %.0f s left.", description, max(left, 1))
+        bars.update(task, completed=done)
+
+    try:
+        yield advance
+    finally:
+        if task is not None:
+            bars = _shared_bars()
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()

@@ -1,0 +1,212 @@
+"""The scikit-learn selectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fsframework.aliases import Array
+from fsframework.config.building import describe, walk
+from fsframework.config.recipes import load_recipe
+from fsframework.config.registry import registry
+from fsframework.data.training import Data
+from fsframework.data.validation import selection_data
+from fsframework.errors import InputError
+from fsframework.pipeline import feature_count, run_recipe
+from fsframework.terms.base import term_name
+from fsframework.terms.stage import Stage
+
+_DATA_OPTIONS = ("task", "standardize", "class_weight", "keep", "penalty_weights")
+
+
+class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Runs a recipe. Subclasses say which, and have ``n_features_to_select`` among their parameters."""
+
+    def stages(self) -> list[Stage]:
+        """The validated stages that the parameters stand for."""
+        raise NotImplementedError
+
+    def data_options(self) -> dict[str, Any]:
+        """The parameters that shape the training data rather than the recipe."""
+        return {name: getattr(self, name) for name in _DATA_OPTIONS if hasattr(self, name)}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+        y : array of shape (n,) or (n, r)
+            Classes, 0/1 or -1/+1 labels, or real values.
+        sample_weight : array of shape (n,), optional
+        """
+        stages = self.stages()
+        data = selection_data(X, y, sample_weight=sample_weight, **self.data_options())
+        return self._fit_stages(X, data, stages, self.n_features_to_select)
+
+    def _fit_stages(self, X: Any, data: Data, stages: list[Stage], k: Any) -> Self:
+        selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
+        validate_data(self, X if hasattr(X, "columns") else data.raw, skip_check_array=True)
+        for name, value in vars(selection).items():
+            setattr(self, f"{name}_", value)
+        self.task_, self.target_names_ = data.task, data.target_names
+        self.recipe_ = {"stages": describe(stages)}
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self, "selected_")
+        mask = np.zeros(self.n_features_in_, dtype=bool)
+        mask[self.selected_] = True
+        return mask
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A search sends the selector unfitted and sets its parameters afterwards, so any run-time term may be
+        # needed. A fitted selector carries only those that it names.
+        names = None
+        if hasattr(self, "selected_"):
+            with suppress(InputError):
+                names = [term_name(term) for term in walk(self.stages())]
+        return {**super().__getstate__(), "_registrations": registry.export(names)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        registry.adopt(state.pop("_registrations"))
+        super().__setstate__(state)
+
+
+class FeatureSelector(RecipeSelector):
+    """Select exactly k features with any recipe.
+
+    Parameters
+    ----------
+    n_features_to_select : int, float or None
+        A count, or a fraction of the features (rounded half up, at least 1). None means
+        ``min(50, max(1, d // 2))``.
+    recipe : str, Path, dict, Stage or list of stages
+        A registered name, a TOML file, the same as a dict, or objects.
+    params : dict, optional
+        Overrides of the recipe, such as ``{"class_laplacian.strength": 2}``. A search can also set one of
+        them as ``params__class_laplacian.strength``.
+    keep : list of str or int, optional
+        Covariates that are always selected and never penalised. They count towards k.
+    penalty_weights : array of shape (d,) or dict by feature, optional
+        A factor on each feature's sparsity penalty.
+    class_weight : "balanced" or dict, optional
+    standardize : bool
+        Z-score the columns internally. ``transform`` always returns the caller's own values.
+    task : {"auto", "classes", "multilabel", "regression"}
+
+    Attributes
+    ----------
+    selected_ : ndarray of shape (k,)
+        Column positions, best first.
+    ranking_ : ndarray of shape (d,)
+        1 is best. Features that no stage ranked share the rank after the last one that was.
+    scores_ : ndarray of shape (d,)
+        Each feature's score from the stage that chose it, or else from the last stage.
+    weights_ : ndarray of shape (d, r) or None
+        The weights of the recipe's last model, on the scale of the z-scores.
+    chosen_by_ : ndarray of shape (k,)
+        The name of the stage that chose each selected feature, or ``keep`` or ``constant``.
+    inactive_ : ndarray of shape (k,)
+        True for the selected features that only fill the budget: the model gave them no weight.
+    diagnostics_ : dict
+        What else the stages report, such as ``alpha`` and ``residual``.
+    task_ : str
+    target_names_ : ndarray of shape (r,)
+        The class, label or output of each column of ``weights_``.
+    recipe_ : dict
+        The recipe that ran, with every parameter.
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | float | None = None,
+        recipe: Any = "drfs",
+        *,
+        params: Mapping[str, Any] | None = None,
+        keep: Any = None,
+        penalty_weights: Any = None,
+        class_weight: Any = None,
+        standardize: bool = True,
+        task: str = "auto",
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.recipe = recipe
+        self.params = params
+        self.keep = keep
+        self.penalty_weights = penalty_weights
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.task = task
+
+    def stages(self) -> list[Stage]:
+        return load_recipe(self.recipe, self.params)
+
+    def set_params(self, **parameters: Any) -> Self:
+        overrides = {key.removeprefix("params__"): parameters.pop(key) for key in list(parameters) if key.startswith("params__")}
+        super().set_params(**parameters)
+        if overrides:
+            self.params = {**(self.params or {}), **overrides}
+        return self
+
+
+class DRFS(RecipeSelector):
+    """Dual-regularized feature selection: the ``drfs`` recipe under the paper's parameter names.
+
+    Parameters
+    ----------
+    n_features_to_select, keep, penalty_weights, class_weight, standardize, task
+        As in `FeatureSelector`, which also lists the fitted attributes.
+    alpha : float or None
+        The level of the l2,1 penalty. With None it falls from 0.2 of its maximum until k rows are active.
+    beta : float
+        The strength of both graph terms.
+    n_neighbors : int
+        The neighbours of each feature in the graphs.
+    tol : float
+        The largest residual that counts as converged.
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | float | None = None,
+        alpha: float | None = None,
+        beta: float = 1.0,
+        n_neighbors: int = 10,
+        *,
+        tol: float = 1e-4,
+        keep: Any = None,
+        penalty_weights: Any = None,
+        class_weight: Any = None,
+        standardize: bool = True,
+        task: str = "auto",
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.alpha = alpha
+        self.beta = beta
+        self.n_neighbors = n_neighbors
+        self.tol = tol
+        self.keep = keep
+        self.penalty_weights = penalty_weights
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.task = task
+
+    def stages(self) -> list[Stage]:
+        params = {"sparse_model.alpha": self.alpha, "sparse_model.tol": self.tol}
+        for term in ("class_laplacian", "global_redundancy"):
+            params |= {f"{term}.strength": self.beta, f"{term}.n_neighbors": self.n_neighbors}
+        return load_recipe("drfs", params)

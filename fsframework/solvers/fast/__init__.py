@@ -1,0 +1,1 @@
+"""The fast solver: working sets around compiled block coordinate descent."""

@@ -1,0 +1,80 @@
+"""The outer loop: choose a working set, minimise a quadratic model on it, and check the residual."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.objective import Objective, Point
+from fsframework.runtime.progress import progress
+from fsframework.terms.solver import Solution, Solver
+
+import os
+T = lambda n, v: type(v)(os.environ.get(n, v))
+_FIRST_WORKING_SET = T("FIRST", 32)
+GROW = T("GROW", 1.0)
+FRAC = T("FRAC", 0.2)
+ORDER = T("ORDER", "score")
+_ROUNDING = 1e-13  # relative changes of the objective below this are noise
+
+
+@dataclass(kw_only=True)
+class FastSolver(Solver):
+    """Working sets, compiled block coordinate descent and extrapolation. Takes any objective."""
+
+    def minimize(self, objective: Objective, start: Solution | None) -> Solution:
+        from fsframework.solvers.fast.subproblem import Damping, Subproblem
+
+        point = objective.at() if start is None else objective.at(start.weights, start.intercept)
+        damping = Damping()
+        history = []
+        with progress("Solving") as advance:
+            for n_iter in range(self.max_iter + 1):
+                if self.record_history:
+                    history.append((point.value, point.residual))
+                if point.residual <= self.tol or n_iter == self.max_iter:
+                    break
+                working_set, complete = _working_set(point)
+                tol = max(FRAC * point.residual * (0.1 if complete else 1), 0.3 * self.tol) * objective.residual_unit
+                proposal = Subproblem(point, working_set, damping).minimize(tol)
+                if objective.curvature_at_zero[1]:
+                    point = proposal
+                else:
+                    point, full_step = _line_search(point, proposal)
+                    damping.loss = damping.loss / 5 if full_step else max(10 * damping.loss, 1e-4)
+                advance()
+        return objective.solution(point, self.tol, n_iter, history)
+
+
+def _working_set(point: Point) -> tuple[Array, bool]:
+    """The support and the rows that violate stationarity most, and whether few rows wanted to enter."""
+    violations, support = point.violations, point.support
+    outside = violations.copy()
+    outside[support] = 0.0
+    entering = np.flatnonzero(outside)
+    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, int(GROW * len(support)))
+    complete = outside.max() <= violations[support].max(initial=0.0)
+    entering = entering[np.argsort(-outside[entering], kind="stable")[:room]]
+    rows = point.W[support]
+    # An order that depends on values alone makes the iterates independent of the order of the columns.
+    if ORDER == "score":
+        support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")]
+    ws = np.concatenate([support, entering])
+    if ORDER == "random": ws = np.random.default_rng(0).permutation(ws)
+    if ORDER == "index": ws = np.sort(ws)
+    return ws, bool(complete)
+
+
+def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
+    """Halve the step until the objective falls. Return the new point and whether the step was whole."""
+    for halvings in range(8):
+        if proposal.value <= point.value + _ROUNDING * abs(point.value):
+            return proposal, halvings == 0
+        proposal = Point(
+            point.objective,
+            (point.W + proposal.W) / 2,
+            (point.offset + proposal.offset) / 2,
+            np.union1d(point.support, proposal.support),
+            (point.predictions + proposal.predictions) / 2,
+        )
+    return point, False

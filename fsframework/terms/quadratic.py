@@ -1,0 +1,165 @@
+"""Quadratic forms in W, without their dr x dr matrix."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.errors import PluginError
+
+
+class ImplicitMatrix(ABC):
+    """A symmetric d x d matrix that is too large to hold."""
+
+    @abstractmethod
+    def diagonal(self) -> Array:
+        """The d entries of the diagonal."""
+
+    @abstractmethod
+    def block(self, rows: Array, columns: Array | slice) -> Array:
+        """The entries at some rows and columns, as a dense array."""
+
+
+class QuadraticForm:
+    """``trace(W' A W B)``, or ``sum_l w_l' A_l w_l`` with one matrix per column of W.
+
+    Parameters
+    ----------
+    features : sparse matrix, ndarray or ImplicitMatrix, optional
+        The d x d matrix A. The default is the identity.
+    targets : ndarray, optional
+        The symmetric r x r matrix B. The default is the identity.
+    per_column : sequence of sparse matrices, optional
+        The r matrices ``A_l``, in place of A and B.
+    scale : float
+        A factor on the whole form.
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        targets: Any = None,
+        *,
+        per_column: Sequence[Any] | None = None,
+        scale: float = 1.0,
+    ) -> None:
+        if per_column is not None and (features is not None or targets is not None):
+            raise PluginError("A QuadraticForm takes per_column, or features and targets, but not both.")
+        self.implicit = features if isinstance(features, ImplicitMatrix) else None
+        self.is_per_column = per_column is not None
+        given = per_column if per_column is not None else [] if features is None or self.implicit else [features]
+        self.matrices = [_as_csr(matrix) for matrix in given]
+        targets = targets.toarray() if hasattr(targets, "toarray") else targets
+        self.targets = None if targets is None else np.array(targets, dtype=float)
+        self.scale = float(scale)
+
+    @property
+    def is_ridge(self) -> bool:
+        """Whether the form is a multiple of ``|W|^2``."""
+        return not self.matrices and self.implicit is None and self.targets is None
+
+    def fault(self, d: int, r: int, on_magnitudes: bool) -> str | None:
+        """What is wrong with the form for a d x r matrix of weights, if anything."""
+        if self.is_per_column and len(self.matrices) != r:
+            return f"has {len(self.matrices)} matrices for {r} columns of weights"
+        if wrong := [matrix.shape for matrix in self.matrices if matrix.shape != (d, d)]:
+            return f"has a feature matrix of shape {wrong[0]}, but the data have {d} features"
+        entries = [matrix.data for matrix in self.matrices] + [np.array(self.scale)]
+        if self.targets is not None:
+            if self.targets.shape != (r, r) or not np.allclose(self.targets, self.targets.T, equal_nan=True):
+                return f"needs a symmetric {r} x {r} matrix of targets"
+            entries.append(self.targets)
+        if not all(np.isfinite(part).all() for part in entries):
+            return "contains NaN or infinity"
+        if on_magnitudes and any((part < 0).any() for part in entries):
+            return "has negative entries, so it could fall as a magnitude grows"
+        return None
+
+    @cached_property
+    def stacked(self) -> tuple[Array, Array, Array]:
+        """The symmetric parts of the feature matrices, one below the other, as CSR arrays."""
+        from fsframework.terms.quadratic_kernels import is_symmetric
+
+        def arrays(matrices: list[Any]) -> tuple[Array, Array, Array]:
+            counts = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)])
+            indices = np.concatenate([matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe")
+            return np.cumsum(counts, dtype=np.intp), indices, np.concatenate([m.data for m in matrices])
+
+        stacked = arrays(self.matrices)
+        if is_symmetric(*stacked, self.matrices[0].shape[0]):
+            return stacked
+        return arrays([((matrix + matrix.T) / 2).tocsr() for matrix in self.matrices])
+
+    @cached_property
+    def target_pattern(self) -> tuple[Array, float] | None:
+        """``(diagonal, constant)`` if B is ``diag(diagonal) + constant``, which multiplies a row in O(r)."""
+        if self.targets is None:
+            return np.ones(1), 0.0
+        constant = self.targets[0, -1] if len(self.targets) > 1 else 0.0
+        diagonal = self.targets.diagonal() - constant
+        return (diagonal, constant) if np.array_equal(self.targets - constant, np.diag(diagonal)) else None
+
+    @cached_property
+    def row_curvature(self) -> Array | float:
+        """A bound on the second derivative along each row of W."""
+        diagonals = [matrix.diagonal() for matrix in ([self.implicit] if self.implicit else self.matrices)]
+        largest = np.abs(diagonals).max(axis=0) if diagonals else 1.0
+        if self.targets is not None and np.any(largest):
+            largest = largest * np.abs(np.linalg.eigvalsh(self.targets)).max()
+        return 2 * abs(self.scale) * largest
+
+    def value(self, W: Array) -> float:
+        return 0.5 * float(np.vdot(W, self.gradient(W)))
+
+    def gradient(self, W: Array) -> Array:
+        gradient = np.zeros(W.shape)
+        self.add_gradient(np.flatnonzero(W.any(axis=1)), W[W.any(axis=1)], 1.0, gradient)
+        return gradient
+
+    def add_gradient(self, support: Array, rows: Array, factor: float, gradient: Array) -> None:
+        """Add ``factor`` times the gradient at the W whose only non-zero rows are ``rows``, at ``support``."""
+        rows = (2.0 * factor * self.scale) * rows
+        if self.target_pattern is None:
+            rows = rows @ self.targets
+        elif self.targets is not None:
+            diagonal, constant = self.target_pattern
+            rows = rows * diagonal + constant * rows.sum(axis=1, keepdims=True)
+        if self.implicit is not None:
+            step = max(len(gradient), 1 << 22) // len(gradient)
+            for start in range(0, len(support), step):
+                part = slice(start, start + step)
+                gradient += self.implicit.block(support[part], slice(None)).T @ rows[part]
+        elif self.matrices:
+            from fsframework.terms.quadratic_kernels import scatter
+
+            scatter(*self.stacked, self.is_per_column, support, np.ascontiguousarray(rows), gradient)
+        else:
+            gradient[support] += rows
+
+    def restricted(self, rows: Array, positions: Array) -> tuple[Array, Array, Array]:
+        """The stacked feature matrices among ``rows``, as entry counts per row, indices and entries.
+
+        ``positions`` gives each feature's place in ``rows``, or -1 if the form should not see it.
+        """
+        if self.matrices:
+            from fsframework.terms.quadratic_kernels import restrict
+
+            return restrict(*self.stacked, rows, positions)
+        seen = positions[rows] >= 0
+        places = np.flatnonzero(seen).astype(np.int32)
+        if self.implicit is None:
+            return seen.astype(np.intp), places, np.ones(len(places))
+        return seen * len(places), np.tile(places, len(places)), self.implicit.block(rows[seen], rows[seen]).ravel()
+
+
+def _as_csr(matrix: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    if not (isinstance(matrix, csr_array) and matrix.dtype == float):
+        matrix = csr_array(matrix, dtype=float)
+    return matrix

@@ -1,0 +1,81 @@
+"""The contract of a regularizer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fsframework.aliases import Array, NonNegative
+from fsframework.errors import PluginError
+from fsframework.terms.base import Term
+
+if TYPE_CHECKING:
+    from fsframework.data.training import Data
+    from fsframework.terms.quadratic import QuadraticForm
+
+
+@dataclass
+class Regularizer(Term):
+    """A smooth function of the d x r weights. Define `quadratic_form`, or `value` and `gradient`.
+
+    Leave ``strength`` out of your formulas: the objective multiplies by it.
+
+    Attributes
+    ----------
+    on_magnitudes : bool
+        True if the methods should receive ``|W|``. The term must then never fall as a magnitude grows.
+    convex : bool or None
+        Whether the term is convex in W. With None, a quadratic form is examined and any other term is
+        taken to be convex only if it has a convex cvxpy expression.
+    """
+
+    kind: ClassVar[str] = "regularizer"
+    on_magnitudes: ClassVar[bool] = False
+    convex: ClassVar[bool | None] = None
+
+    strength: NonNegative = field(default=1.0, kw_only=True)
+
+    def quadratic_form(self, data: Data) -> QuadraticForm:
+        """The term as a quadratic form. It is called once per training set."""
+        raise self.missing("quadratic_form")
+
+    def value(self, W: Array, data: Data) -> float:
+        """The term's value."""
+        form = self.form(data)
+        if form is None:
+            raise self.missing("value")
+        return form.value(W)
+
+    def gradient(self, W: Array, data: Data) -> Array:
+        """The gradient of `value` with respect to its argument, shape (d, r)."""
+        form = self.form(data)
+        if form is None:
+            raise self.missing("gradient")
+        return form.gradient(W)
+
+    def cvxpy_expression(self, W: Any, data: Data) -> Any:
+        """`value` as a convex cvxpy expression. A quadratic form needs none."""
+        raise self.missing("cvxpy_expression")
+
+    def cvxpy_majorant(self, W: Any, anchor: Array, data: Data) -> Any:
+        """For a non-convex term: a convex expression above `value` that touches it at ``anchor``.
+
+        W and ``anchor`` are signed even if the term is on magnitudes. A quadratic form needs none.
+        """
+        raise self.missing("cvxpy_majorant")
+
+    def form(self, data: Data) -> QuadraticForm | None:
+        """The checked and cached result of `quadratic_form`, or None if the term has none."""
+        if not self.provides("quadratic_form"):
+            return None
+        from fsframework.terms.quadratic import QuadraticForm
+
+        def build() -> QuadraticForm:
+            form = self.quadratic_form(data)
+            if not isinstance(form, QuadraticForm):
+                raise PluginError(f"quadratic_form() of the {self.label} must return a QuadraticForm.")
+            if fault := form.fault(data.n_features, data.n_targets, self.on_magnitudes):
+                raise PluginError(f"The quadratic form of the {self.label} {fault}.")
+            return form
+
+        return data.cached(("form", self.identity(ignore="strength")), build)

@@ -1,0 +1,155 @@
+"""The contract of a sparsity term, in plain Python or compiled."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.errors import PluginError
+from fsframework.terms.base import Term
+
+_ROW_FUNCTION = ctypes.CFUNCTYPE(
+    ctypes.c_double, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_double, ctypes.c_double, ctypes.c_void_p
+)
+
+
+class RowFunctions(NamedTuple):
+    """The addresses through which compiled code calls a sparsity term."""
+
+    value: int
+    prox: int
+    parameters: Array
+
+
+@dataclass
+class Sparsity(Term):
+    """A penalty on the magnitudes of one row of W. Define `value` and `prox`.
+
+    It must be zero at zero and never fall as a magnitude grows. Signs and ``W >= 0`` are handled for you.
+
+    Attributes
+    ----------
+    convex : bool
+        True if the penalty is convex.
+    curvature_scaled : bool
+        True if the formula assumes a loss of unit curvature, as MCP and SCAD do. A row along which the
+        loss has curvature kappa at zero is then charged ``value(kappa * magnitudes) / kappa``.
+    vanishes : bool
+        True if the penalty is zero everywhere, so that alpha has no meaning.
+    """
+
+    kind: ClassVar[str] = "sparsity"
+    convex: ClassVar[bool] = False
+    curvature_scaled: ClassVar[bool] = False
+    vanishes: ClassVar[bool] = False
+
+    def value(self, magnitudes: Array, level: float) -> float:
+        """The penalty on one row. ``level`` is alpha times the row's penalty weight."""
+        raise self.missing("value")
+
+    def prox(self, magnitudes: Array, level: float, step: float) -> Array:
+        """The ``u >= 0`` that minimises ``|u - magnitudes|^2 / 2 + step * value(u, level)``."""
+        raise self.missing("prox")
+
+    def cvxpy_expression(self, magnitudes: Any, levels: Array) -> Any:
+        """The penalty of each row of a d x r matrix of magnitudes, as a convex expression of shape (d,)."""
+        raise self.missing("cvxpy_expression")
+
+    def cvxpy_majorant(self, magnitudes: Any, levels: Array, anchor: Array) -> Any:
+        """For a non-convex penalty: like `cvxpy_expression`, above it and touching it at ``anchor``."""
+        raise self.missing("cvxpy_majorant")
+
+    @contextmanager
+    def row_functions(self) -> Iterator[RowFunctions]:
+        """Let compiled code call `value` and `prox`. What they raise is raised when the block ends."""
+        raised: list[BaseException] = []
+
+        def prox(row: Array, level: float, step: float) -> float:
+            shrunk = np.asarray(self.prox(row.copy(), level, step), dtype=float)
+            if shrunk.shape != row.shape or not np.isfinite(shrunk).all():
+                raise PluginError(f"prox() of the {self.label} returned {shrunk!r} for the magnitudes {row!r}.")
+            row[:] = shrunk
+            return 0.0
+
+        def callback(method: Callable[[Array, float, float], float]) -> Any:
+            def call(address: int, size: int, level: float, step: float, _: int) -> float:
+                try:
+                    if not raised:
+                        return method(np.frombuffer((ctypes.c_double * size).from_address(address)), level, step)
+                except BaseException as error:  # an exception cannot pass through compiled code
+                    raised.append(error)
+                return 0.0
+
+            return _ROW_FUNCTION(call)
+
+        callbacks = callback(lambda row, level, _: float(self.value(row, level))), callback(prox)
+        addresses = [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in callbacks]
+        yield RowFunctions(addresses[0], addresses[1], np.zeros(1))
+        if raised:
+            raise raised[0]
+
+
+class row_kernel:
+    """Mark ``function(magnitudes, size, level, step, parameters) -> float`` for compilation on first use.
+
+    ``magnitudes`` and ``parameters`` are pointers: index them in plain loops.
+    """
+
+    def __init__(self, function: Callable[..., float]) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return row_kernel, (self.function,)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        from fsframework.runtime.compiling import compile_row_function
+
+        return compile_row_function(self.function)
+
+    @property
+    def address(self) -> int:
+        return int(self._compiled.address)
+
+    def __call__(self, row: Array, level: float, step: float, parameters: Array) -> float:
+        call = _ROW_FUNCTION(self.address)
+        return float(call(row.ctypes.data, len(row), level, step, parameters.ctypes.data))
+
+
+@dataclass
+class CompiledSparsity(Sparsity):
+    """A sparsity term given by two `row_kernel` functions, which the solver calls without Python.
+
+    ``value_kernel`` returns the penalty. ``prox_kernel`` overwrites the magnitudes and returns 0. Their
+    ``parameters`` are the dataclass fields, in order.
+    """
+
+    derived_methods: ClassVar[tuple[str, ...]] = ("value", "prox")
+    value_kernel: ClassVar[row_kernel]
+    prox_kernel: ClassVar[row_kernel]
+
+    def _parameters(self) -> Array:
+        return np.array([*self.get_params(deep=False).values(), 0.0], dtype=float)
+
+    def value(self, magnitudes: Array, level: float) -> float:
+        return self.value_kernel(np.array(magnitudes, dtype=float), level, 0.0, self._parameters())
+
+    def prox(self, magnitudes: Array, level: float, step: float) -> Array:
+        row = np.array(magnitudes, dtype=float)
+        self.prox_kernel(row, level, step, self._parameters())
+        return row
+
+    @contextmanager
+    def row_functions(self) -> Iterator[RowFunctions]:
+        if type(self).prox is CompiledSparsity.prox and type(self).value is CompiledSparsity.value:
+            yield RowFunctions(self.value_kernel.address, self.prox_kernel.address, self._parameters())
+        else:  # a subclass has replaced the kernels' methods with its own
+            with super().row_functions() as functions:
+                yield functions

@@ -1,0 +1,83 @@
+"""What the stages that fit a model share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from fsframework import (
+    Array,
+    Data,
+    Loss,
+    NonNegative,
+    Objective,
+    Positive,
+    RecipeError,
+    Regularizer,
+    Scorer,
+    Solution,
+    Solver,
+    Sparsity,
+    Stage,
+    weights_from_scorer,
+)
+
+
+@dataclass(kw_only=True)
+class ModelStage(Stage):
+    """The terms of an objective. By the time a stage runs, names and tables have become objects."""
+
+    honors_weights = True
+
+    loss: Loss | str | dict[str, Any] = "squared"
+    sparsity: Sparsity | str | dict[str, Any] = "l21"
+    regularizers: Sequence[Regularizer | str | dict[str, Any]] = ()
+    alpha: NonNegative | None = None
+    alpha_ratio: Positive | None = None
+    nonnegative: bool = False
+    fit_intercept: bool = True
+    penalty_weights: Scorer | str | dict[str, Any] | None = None
+    solver: Solver | str | dict[str, Any] = "fast"
+    tol: Positive | None = None
+
+    def refusals(self, data: Data) -> list[str]:
+        if self.alpha is not None and self.alpha_ratio is not None:
+            raise RecipeError(f"The {self.label} takes alpha or alpha_ratio, but not both.")
+        return super().refusals(data)
+
+    def objective(self, data: Data) -> Objective:
+        """The objective at the stage's own alpha, if it has one. Constant columns and copies are pinned."""
+        weights = data.penalty_weights
+        if isinstance(self.penalty_weights, Scorer):
+            scored = weights_from_scorer(self.penalty_weights, data)
+            weights = scored if weights is None else weights * scored
+        distinct = data.without_copies(signed=not self.nonnegative)
+        return Objective(
+            distinct,
+            cast(Loss, self.loss),
+            cast(Sparsity, self.sparsity),
+            self.alpha or 0.0,
+            cast(Sequence[Regularizer], self.regularizers),
+            self.nonnegative,
+            self.fit_intercept,
+            weights,
+            pinned=~distinct.usable,
+            exempt=data.keep,
+        )
+
+    def solve(self, objective: Objective, start: Solution | None) -> Solution:
+        solver = cast(Solver, self.solver)
+        return (solver if self.tol is None else replace(solver, tol=self.tol)).solve(objective, start)
+
+
+def solution_diagnostics(solution: Solution) -> dict[str, Any]:
+    """The figures of a solve that a selector reports."""
+    names = ("alpha", "objective", "residual", "converged", "n_iter", "intercept")
+    return {name: getattr(solution, name) for name in names}
+
+
+def with_copies_last(order: Array, objective: Objective) -> Array:
+    """Move the columns that the model never saw behind all that it did."""
+    seen = objective.data.usable[order]
+    return np.concatenate([order[seen], order[~seen]])
