@@ -88,7 +88,9 @@ class Objective:
     @cached_property
     def row_weights(self) -> Array:
         """Each row's ``p_j``."""
-        weights = np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
+        weights = (
+            np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
+        )
         weights[self.exempt] = 0.0
         return weights
 
@@ -114,7 +116,9 @@ class Objective:
     def kappa(self) -> Array:
         """The loss's curvature along each row at zero."""
         key = ("squared_norms", self.X is not self.data.X)
-        return self.curvature_at_zero[0] * self.data.cached(key, lambda: self.X.squared_norms(self.data.sample_weight))
+        return self.curvature_at_zero[0] * self.data.cached(
+            key, lambda: self.X.squared_norms(self.data.sample_weight)
+        )
 
     @cached_property
     def form_curvature(self) -> Array:
@@ -128,7 +132,9 @@ class Objective:
     @cached_property
     def steps(self) -> Array:
         """The step of each row in the residual: one over its curvature, and zero if it is pinned."""
-        steps: Array = 1.0 / (np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0) + self.form_curvature)
+        steps: Array = 1.0 / (
+            np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0) + self.form_curvature
+        )
         if self.pinned is not None:
             steps[self.pinned] = 0.0
         return steps
@@ -136,7 +142,11 @@ class Objective:
     @cached_property
     def scales(self) -> Array:
         """The factor on each row's magnitudes inside the sparsity term."""
-        return np.where(self.kappa > 0, self.kappa, 1.0) if self.sparsity.curvature_scaled else np.ones(len(self.kappa))
+        return (
+            np.where(self.kappa > 0, self.kappa, 1.0)
+            if self.sparsity.curvature_scaled
+            else np.ones(len(self.kappa))
+        )
 
     @cached_property
     def residual_unit(self) -> float:
@@ -172,7 +182,9 @@ class Objective:
         return float((self.data.sample_weight @ values).sum())
 
     def loss_gradient(self, predictions: Array) -> Array:
-        gradient = _checked_gradient(self.loss, self.loss.gradient(predictions, self.data.Y), predictions.shape)
+        gradient = _checked_gradient(
+            self.loss, self.loss.gradient(predictions, self.data.Y), predictions.shape
+        )
         return gradient if self.data.sample_weight is None else gradient * self.data.sample_weight[:, None]
 
     def seen_by(self, term: Regularizer, W: Array) -> Array:
@@ -183,7 +195,10 @@ class Objective:
 
     def general_value(self, W: Array) -> float:
         """The value of the regularizers that are not quadratic forms."""
-        return sum(term.strength * float(term.value(self.seen_by(term, W), self.data)) for term in self.general_regularizers)
+        return sum(
+            term.strength * float(term.value(self.seen_by(term, W), self.data))
+            for term in self.general_regularizers
+        )
 
     def general_gradients(self, W: Array) -> tuple[Array, Array]:
         """Their gradient with respect to W, and their slopes with respect to ``|W|``."""
@@ -198,19 +213,31 @@ class Objective:
 
     def at(self, W: Array | None = None, intercept: Array | None = None) -> Point:
         """The objective at some weights and intercept, by default zero."""
-        W = np.zeros((self.data.n_features, self.data.n_targets)) if W is None else np.array(W, dtype=float, order="C")
+        W = (
+            np.zeros((self.data.n_features, self.data.n_targets))
+            if W is None
+            else np.array(W, dtype=float, order="C")
+        )
         if self.pinned is not None:
             W[self.pinned] = 0.0
-        offset = np.zeros(W.shape[1]) if intercept is None or not self.fit_intercept else intercept + self.column_means @ W
+        offset = (
+            np.zeros(W.shape[1])
+            if intercept is None or not self.fit_intercept
+            else intercept + self.column_means @ W
+        )
         support = np.flatnonzero(W.any(axis=1))
         predictions = self.X @ W if 4 * len(support) > len(W) else self.X.columns(support) @ W[support]
         return Point(self, W, offset, support, predictions + offset)
 
-    def solution(self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
+    def solution(
+        self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()
+    ) -> Solution:
         """Report a point with its true objective and residual."""
         intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
         residual = point.residual
-        return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
+        return Solution(
+            point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history)
+        )
 
     def entering_alphas(self, solution: Solution) -> Array:
         """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
@@ -294,7 +321,12 @@ class Point:
         support = self._penalised_support
         rows = self.W[support]
         for term, form in self.objective.forms:
-            form.add_gradient(support, np.abs(rows) if term.on_magnitudes else rows, term.strength, parts[int(term.on_magnitudes)])
+            form.add_gradient(
+                support,
+                np.abs(rows) if term.on_magnitudes else rows,
+                term.strength,
+                parts[int(term.on_magnitudes)],
+            )
         parts[:, self.objective.exempt] = 0.0
         return parts
 
@@ -329,7 +361,9 @@ class Point:
 
         objective = self.objective
         with objective.sparsity.row_functions() as functions:
-            return row_violations(self.W, *self.regularized_gradients, objective.steps, objective.row_penalty(functions))
+            return row_violations(
+                self.W, *self.regularized_gradients, objective.steps, objective.row_penalty(functions)
+            )
 
     @cached_property
     def residual(self) -> float:

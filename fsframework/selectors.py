@@ -156,7 +156,11 @@ class FeatureSelector(RecipeSelector):
         return load_recipe(self.recipe, self.params)
 
     def set_params(self, **parameters: Any) -> Self:
-        overrides = {key.removeprefix("params__"): parameters.pop(key) for key in list(parameters) if key.startswith("params__")}
+        overrides = {
+            key.removeprefix("params__"): parameters.pop(key)
+            for key in list(parameters)
+            if key.startswith("params__")
+        }
         super().set_params(**parameters)
         if overrides:
             self.params = {**(self.params or {}), **overrides}

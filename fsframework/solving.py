@@ -118,7 +118,9 @@ def pose(
         if value is not None:
             set_parameter(solver, name, value, "solver")
     data = given_data(X, Y, task, sample_weight, class_weight)
-    if isinstance(penalty_weights, str | Scorer) or (isinstance(penalty_weights, dict) and isinstance(penalty_weights.get("name"), str)):
+    if isinstance(penalty_weights, str | Scorer) or (
+        isinstance(penalty_weights, dict) and isinstance(penalty_weights.get("name"), str)
+    ):
         weights = weights_from_scorer(build_term(Scorer, penalty_weights, "penalty_weights"), data)
     else:
         weights = per_feature_weights(penalty_weights, data)

@@ -21,7 +21,14 @@ class RowPenalty(NamedTuple):
 
 @inlined
 def shrink(
-    point: Array, shrunk: Array, nonnegative: bool, step: float, level: float, scale: float, prox: int, parameters: Array
+    point: Array,
+    shrunk: Array,
+    nonnegative: bool,
+    step: float,
+    level: float,
+    scale: float,
+    prox: int,
+    parameters: Array,
 ) -> None:
     """Apply the one rule that composes all terms: threshold the magnitudes, then call the prox.
 

@@ -20,9 +20,15 @@ def parameter_types(term_class: type[Term]) -> dict[str, Any]:
         try:
             hints = get_type_hints(term_class, include_extras=True)
         except NameError:  # annotations that name a function's local types
-            hints = {field.name: Any if isinstance(field.type, str) else field.type for field in fields(term_class)}
+            hints = {
+                field.name: Any if isinstance(field.type, str) else field.type for field in fields(term_class)
+            }
         if "__dataclass_fields__" not in vars(term_class):
-            own = [name for name in inspect.get_annotations(term_class) if get_origin(hints.get(name)) is not ClassVar]
+            own = [
+                name
+                for name in inspect.get_annotations(term_class)
+                if get_origin(hints.get(name)) is not ClassVar
+            ]
             if own:
                 raise PluginError(
                     f"{term_class.__name__} declares the parameter {own[0]!r}, so it needs @dataclass (below @register)."

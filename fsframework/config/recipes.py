@@ -42,7 +42,9 @@ def load_recipe(recipe: Any, params: Mapping[str, Any] | None = None) -> list[St
         _override(stages, str(key), value)
     for index, stage in enumerate(stages[:-1]):
         if stage.share is None:
-            raise RecipeError(f"{source}: stages[{index}]: every stage but the last needs a share, from 0 to 1.")
+            raise RecipeError(
+                f"{source}: stages[{index}]: every stage but the last needs a share, from 0 to 1."
+            )
     if sum(stage.share or 0.0 for stage in stages[:-1]) > 1 + 1e-9:
         raise RecipeError(f"{source}: the stages' shares add up to more than 1.")
     return stages
@@ -65,9 +67,13 @@ def read_recipe_file(path: Path) -> dict[str, Any]:
 def _stage_tables(recipe: Mapping[str, Any], source: str) -> Any:
     for key in recipe:
         if key not in _KEYS:
-            raise RecipeError(f"{source}: unknown key {key!r} at the top level. {nearest_hint(str(key), _KEYS)}")
+            raise RecipeError(
+                f"{source}: unknown key {key!r} at the top level. {nearest_hint(str(key), _KEYS)}"
+            )
     if recipe.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise RecipeError(f"{source}: version is {recipe['version']!r}, but this release reads version {FORMAT_VERSION}.")
+        raise RecipeError(
+            f"{source}: version is {recipe['version']!r}, but this release reads version {FORMAT_VERSION}."
+        )
     return recipe.get("stages")
 
 

@@ -53,7 +53,10 @@ class Registry:
     def entries(self) -> list[Entry]:
         """Every entry, by kind and name."""
         self._load()
-        return sorted((self._run_time | self._installed).values(), key=lambda entry: (KINDS.index(entry.kind), entry.name))
+        return sorted(
+            (self._run_time | self._installed).values(),
+            key=lambda entry: (KINDS.index(entry.kind), entry.name),
+        )
 
     def failures(self) -> list[Failure]:
         self._load()
@@ -68,7 +71,9 @@ class Registry:
                 return entry.target
         hints = [nearest_hint(name, [entry.name for entry in self.entries() if entry.kind in kinds])]
         hints += [f"{name!r} is a {entry.kind}." for entry in self.entries() if entry.name == name]
-        hints += [f"The plugin {failure.origin} failed to load: {failure.error}" for failure in self._failures]
+        hints += [
+            f"The plugin {failure.origin} failed to load: {failure.error}" for failure in self._failures
+        ]
         raise RecipeError(f"{place}: unknown {kind} {name!r}. {' '.join(hints)}".strip())
 
     def register(self, name: str, target: type[Term]) -> None:
@@ -119,8 +124,12 @@ class Registry:
             self._loaded = True
             from importlib.metadata import entry_points
 
-            found = [(point.dist.name if point.dist else "", point) for point in entry_points(group="fsframework")]
-            for distribution, point in sorted(found, key=lambda item: (item[0] != "fsframework", item[0], item[1].name)):
+            found = [
+                (point.dist.name if point.dist else "", point) for point in entry_points(group="fsframework")
+            ]
+            for distribution, point in sorted(
+                found, key=lambda item: (item[0] != "fsframework", item[0], item[1].name)
+            ):
                 self._loading = f"{distribution} ({point.value})"
                 try:
                     for name, target in _offered(point.load()).items():
@@ -162,7 +171,9 @@ def _entry(name: str, target: Any, origin: str) -> Entry:
     if isinstance(target, Path):
         return Entry("recipe", name, target, origin)
     if not (isinstance(target, type) and issubclass(target, Term) and hasattr(target, "kind")):
-        raise PluginError(f"{name!r} must be a subclass of Loss, Sparsity, Regularizer, Scorer, Stage or Solver.")
+        raise PluginError(
+            f"{name!r} must be a subclass of Loss, Sparsity, Regularizer, Scorer, Stage or Solver."
+        )
     parameter_types(target)  # read the annotations while the defining module is certain to exist
     target.registered_name = name  # type: ignore[attr-defined]
     return Entry(target.kind, name, target, origin)

@@ -21,7 +21,13 @@ def _insert(i: int, j: int, distance: float, distances: Array, neighbors: Array,
 
 @compiled
 def offer_tile(
-    products: Array, first_row: int, first_column: int, norms: Array, distances: Array, neighbors: Array, limits: Array
+    products: Array,
+    first_row: int,
+    first_column: int,
+    norms: Array,
+    distances: Array,
+    neighbors: Array,
+    limits: Array,
 ) -> None:
     """Offer every pair in a tile of inner products to both of its features."""
     n_rows, n_columns = products.shape
@@ -54,7 +60,9 @@ def offer_tile(
 
 
 @compiled
-def merge(other_distances: Array, other_neighbors: Array, distances: Array, neighbors: Array, limits: Array) -> None:
+def merge(
+    other_distances: Array, other_neighbors: Array, distances: Array, neighbors: Array, limits: Array
+) -> None:
     """Fold another thread's lists into these."""
     for i in range(len(distances)):
         for k in range(distances.shape[1]):
@@ -63,14 +71,20 @@ def merge(other_distances: Array, other_neighbors: Array, distances: Array, neig
 
 
 @compiled
-def edges(distances: Array, neighbors: Array, norms: Array, features: Array, n_features: int) -> tuple[Array, Array, Array]:
+def edges(
+    distances: Array, neighbors: Array, norms: Array, features: Array, n_features: int
+) -> tuple[Array, Array, Array]:
     """The squared lengths of the symmetric graph's edges, as CSR arrays over all ``n_features``."""
     d, size = distances.shape
     # Keep those strictly nearer than the last. The norm's share covers rounding at a distance of zero.
     cutoffs = np.empty(d)
     for i in range(d):
         cutoffs[i] = distances[i, size - 1] * (1 - 1e-9) - 1e-12 * norms[i]
-    sources, targets, lengths = np.empty(2 * d * size, np.int32), np.empty(2 * d * size, np.int32), np.empty(2 * d * size)
+    sources, targets, lengths = (
+        np.empty(2 * d * size, np.int32),
+        np.empty(2 * d * size, np.int32),
+        np.empty(2 * d * size),
+    )
     count = 0
     for i in range(d):
         for k in range(size - 1):
@@ -78,7 +92,11 @@ def edges(distances: Array, neighbors: Array, norms: Array, features: Array, n_f
             if not distance < cutoffs[i]:
                 break
             sources[count], targets[count], lengths[count] = features[i], features[j], max(distance, 0.0)
-            sources[count + 1], targets[count + 1], lengths[count + 1] = features[j], features[i], max(distance, 0.0)
+            sources[count + 1], targets[count + 1], lengths[count + 1] = (
+                features[j],
+                features[i],
+                max(distance, 0.0),
+            )
             count += 1 if distance < cutoffs[j] else 2  # j lists i itself if i is within its cutoff
     starts = np.zeros(n_features + 2, np.int32)
     for e in range(count):

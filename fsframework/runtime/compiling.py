@@ -24,7 +24,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, happening: Any) -> None:
-        if not self.given and happening.data["dispatcher"].py_func.__module__.startswith("fsframework"):
+        if not self.given and str(happening.data["dispatcher"].py_func.__module__).startswith("fsframework"):
             self.given = True
             logging.getLogger("fsframework").warning("Compiling kernels for this machine (once per install).")
 

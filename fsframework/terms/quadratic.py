@@ -52,7 +52,9 @@ class QuadraticForm:
             raise PluginError("A QuadraticForm takes per_column, or features and targets, but not both.")
         self.implicit = features if isinstance(features, ImplicitMatrix) else None
         self.is_per_column = per_column is not None
-        given = per_column if per_column is not None else [] if features is None or self.implicit else [features]
+        given = (
+            per_column if per_column is not None else [] if features is None or self.implicit else [features]
+        )
         self.matrices = [_as_csr(matrix) for matrix in given]
         targets = targets.toarray() if hasattr(targets, "toarray") else targets
         self.targets = None if targets is None else np.array(targets, dtype=float)
@@ -87,7 +89,9 @@ class QuadraticForm:
 
         def arrays(matrices: list[Any]) -> tuple[Array, Array, Array]:
             counts = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)])
-            indices = np.concatenate([matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe")
+            indices = np.concatenate(
+                [matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe"
+            )
             return np.cumsum(counts, dtype=np.intp), indices, np.concatenate([m.data for m in matrices])
 
         stacked = arrays(self.matrices)
@@ -154,7 +158,11 @@ class QuadraticForm:
         places = np.flatnonzero(seen).astype(np.int32)
         if self.implicit is None:
             return seen.astype(np.intp), places, np.ones(len(places))
-        return seen * len(places), np.tile(places, len(places)), self.implicit.block(rows[seen], rows[seen]).ravel()
+        return (
+            seen * len(places),
+            np.tile(places, len(places)),
+            self.implicit.block(rows[seen], rows[seen]).ravel(),
+        )
 
 
 def _as_csr(matrix: Any) -> Any:

@@ -60,7 +60,10 @@ def is_symmetric(starts: Array, indices: Array, entries: Array, d: int) -> bool:
         i = row % d
         for p in range(starts[row], starts[row + 1]):
             j = indices[p]
-            u_i, u_j = 1.0 + (i * 40503 + row // d * 7919) % 65521, 1.0 + (j * 40503 + row // d * 7919) % 65521
+            u_i, u_j = (
+                1.0 + (i * 40503 + row // d * 7919) % 65521,
+                1.0 + (j * 40503 + row // d * 7919) % 65521,
+            )
             difference += entries[p] * (u_i * (1.0 + j) - u_j * (1.0 + i))
             total += abs(entries[p]) * u_i * (1.0 + j)
     return abs(difference) <= 1e-13 * total

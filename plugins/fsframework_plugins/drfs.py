@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Count, Data, QuadraticForm, Regularizer, class_graphs, feature_graph, hookimpl, laplacian
+from fsframework import (
+    Count,
+    Data,
+    QuadraticForm,
+    Regularizer,
+    class_graphs,
+    feature_graph,
+    hookimpl,
+    laplacian,
+)
 
 
 @dataclass

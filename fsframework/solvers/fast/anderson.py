@@ -7,12 +7,12 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled
 
-import os
-_MEMORY = int(os.environ.get("MEM", 6))
-COUNT=[0,0]
+_MEMORY = 6
 
 
-def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
+def iterate(
+    advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int
+) -> float:
     """Repeat ``advance`` on ``state``, extrapolating in between, until its violation is within ``tol``.
 
     Parameters
@@ -33,11 +33,9 @@ def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int,
     for _ in range(max_rounds):
         moves[count % _MEMORY] = state[:size]
         met, value = advance()
-        COUNT[0]+=1
         if count > 1 and not value <= best + 1e-14 * abs(best):
             state[:] = states[(count - 1) % _MEMORY]
             count = 0
-            COUNT[1]+=1
             continue
         violation, best = met, value
         if violation <= tol:

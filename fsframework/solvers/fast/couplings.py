@@ -33,7 +33,12 @@ def restricted_forms(objective: Objective, working_set: Array, n_rows: int) -> t
     dense = np.zeros((len(joining), r * any_dense, r * any_dense))
     counts, indices, entries = [np.zeros(1, dtype=np.intp)], [], []
     for t, (term, form) in enumerate(joining):
-        table[t] = sum(map(len, counts)) - 1, form.is_per_column, term.on_magnitudes, form.target_pattern is None
+        table[t] = (
+            sum(map(len, counts)) - 1,
+            form.is_per_column,
+            term.on_magnitudes,
+            form.target_pattern is None,
+        )
         form_counts, form_indices, form_entries = form.restricted(working_set, positions)
         padded = np.zeros((len(form_counts) // m, n_rows), dtype=np.intp)
         padded[:, :m] = form_counts.reshape(-1, m)
@@ -44,5 +49,15 @@ def restricted_forms(objective: Objective, working_set: Array, n_rows: int) -> t
             dense[t] = form.targets
         else:
             diagonals[t], constants[t] = form.target_pattern
-    starts = np.concatenate(counts).cumsum().view(np.uintp)  # unsigned indices spare numba's wraparound checks
-    return ridge, Couplings(starts, np.concatenate(indices).view(np.uint32), np.concatenate(entries), table, diagonals, constants, dense)
+    starts = (
+        np.concatenate(counts).cumsum().view(np.uintp)
+    )  # unsigned indices spare numba's wraparound checks
+    return ridge, Couplings(
+        starts,
+        np.concatenate(indices).view(np.uint32),
+        np.concatenate(entries),
+        table,
+        diagonals,
+        constants,
+        dense,
+    )

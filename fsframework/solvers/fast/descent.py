@@ -15,7 +15,6 @@ class Separable(NamedTuple):
     linear: Array
     slopes: Array
     ridge: Array
-    steps: Array
 
 
 class Couplings(NamedTuple):
@@ -35,7 +34,9 @@ class Couplings(NamedTuple):
 
 
 @compiled
-def add_couplings(j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array) -> None:
+def add_couplings(
+    j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array
+) -> None:
     """Add row j of the forms' gradient, or of their slopes for those on magnitudes."""
     starts, indices, entries, table, diagonals, constants, dense = couplings
     m, r = W.shape
@@ -77,6 +78,7 @@ def descend_block(
     hessians: Array,
     change: Array,
     W: Array,
+    steps: Array,
     separable: Separable,
     penalty: RowPenalty,
     couplings: Couplings | None,
@@ -88,7 +90,7 @@ def descend_block(
     ``gradient`` (r x B) is the loss model's gradient on the block. ``hessians`` (1 or r, x B x B) keeps it
     up to date as rows move, and ``change`` (r x B) receives the moves.
     """
-    linear, slopes, ridge, steps = separable
+    linear, slopes, ridge = separable
     _, prox, parameters, levels, scales, n_nonnegative = penalty
     point, shrunk, mixed = scratch
     r, size = gradient.shape
@@ -125,7 +127,7 @@ def descend_block(
 @compiled
 def regularizer_value(W: Array, separable: Separable, couplings: Couplings | None) -> float:
     """The value of the separable part and the couplings."""
-    linear, slopes, ridge, _ = separable
+    linear, slopes, ridge = separable
     m, r = W.shape
     signed, magnitudes, mixed = np.empty(r), np.empty(r), np.empty(r)
     total = 0.0

@@ -9,12 +9,7 @@ from fsframework.objective import Objective, Point
 from fsframework.runtime.progress import progress
 from fsframework.terms.solver import Solution, Solver
 
-import os
-T = lambda n, v: type(v)(os.environ.get(n, v))
-_FIRST_WORKING_SET = T("FIRST", 32)
-GROW = T("GROW", 1.0)
-FRAC = T("FRAC", 0.2)
-ORDER = T("ORDER", "score")
+_FIRST_WORKING_SET = 64
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 
 
@@ -23,10 +18,10 @@ class FastSolver(Solver):
     """Working sets, compiled block coordinate descent and extrapolation. Takes any objective."""
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
-        from fsframework.solvers.fast.subproblem import Damping, Subproblem
+        from fsframework.solvers.fast.subproblem import Experience, Subproblem
 
         point = objective.at() if start is None else objective.at(start.weights, start.intercept)
-        damping = Damping()
+        experience = Experience()
         history = []
         with progress("Solving") as advance:
             for n_iter in range(self.max_iter + 1):
@@ -35,34 +30,35 @@ class FastSolver(Solver):
                 if point.residual <= self.tol or n_iter == self.max_iter:
                     break
                 working_set, complete = _working_set(point)
-                tol = max(FRAC * point.residual * (0.1 if complete else 1), 0.3 * self.tol) * objective.residual_unit
-                proposal = Subproblem(point, working_set, damping).minimize(tol)
+                tol = (
+                    max((0.01 if complete else 0.15) * point.residual, 0.5 * self.tol)
+                    * objective.residual_unit
+                )
+                proposal = Subproblem(point, working_set, experience).minimize(tol)
                 if objective.curvature_at_zero[1]:
                     point = proposal
                 else:
                     point, full_step = _line_search(point, proposal)
-                    damping.loss = damping.loss / 5 if full_step else max(10 * damping.loss, 1e-4)
+                    experience.loss_damping = (
+                        experience.loss_damping / 5 if full_step else max(10 * experience.loss_damping, 1e-4)
+                    )
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
 
 
 def _working_set(point: Point) -> tuple[Array, bool]:
-    """The support and the rows that violate stationarity most, and whether few rows wanted to enter."""
+    """The support and the rows that violate stationarity most, and whether the worst of them is in the support."""
     violations, support = point.violations, point.support
     outside = violations.copy()
     outside[support] = 0.0
     entering = np.flatnonzero(outside)
-    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, int(GROW * len(support)))
+    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, len(support))
     complete = outside.max() <= violations[support].max(initial=0.0)
     entering = entering[np.argsort(-outside[entering], kind="stable")[:room]]
     rows = point.W[support]
     # An order that depends on values alone makes the iterates independent of the order of the columns.
-    if ORDER == "score":
-        support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")]
-    ws = np.concatenate([support, entering])
-    if ORDER == "random": ws = np.random.default_rng(0).permutation(ws)
-    if ORDER == "index": ws = np.sort(ws)
-    return ws, bool(complete)
+    support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")]
+    return np.concatenate([support, entering]), bool(complete)
 
 
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:

@@ -1,6 +1,5 @@
-"""The inner loop: minimise the objective on a working set, with the loss replaced by its quadratic model."""
+"""One outer iteration: build the model on a working set, choose an inner method, and minimise."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,60 +7,72 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.objective import Point
 from fsframework.solvers.fast.anderson import iterate
+from fsframework.solvers.fast.coordinate_descent import CoordinateDescent, dense_sweeps, padded, sparse_sweeps
 from fsframework.solvers.fast.couplings import restricted_forms
 from fsframework.solvers.fast.descent import Separable, regularizer_value
-from fsframework.solvers.fast.loss_models import loss_model
-from fsframework.stationarity import RowPenalty, penalty_value
+from fsframework.solvers.fast.gram import gram_store
+from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, largest_row_norm
+from fsframework.solvers.fast.splitting import Splitting, Stalled
+from fsframework.stationarity import RowPenalty
+from fsframework.terms.loss import Curvature
 
-import os
-SW = int(os.environ.get("SW", 3))
-_MAX_ROUNDS = 300
-_WORK_PER_CALL = 5e9  # operations between two chances for Ctrl-C
+_LARGEST_GRAM = 4000
+_LARGEST_FACTOR = 2000
 
 
 @dataclass
-class Damping:
-    """What the solver has learnt about terms whose curvature it does not know exactly.
+class Experience:
+    """What one solve has learnt about its objective.
 
     Attributes
     ----------
-    loss : float
-        Extra curvature along each row, as a fraction of the loss's curvature at zero.
-    general : float
+    loss_damping : float
+        Extra curvature along each row for a loss that is not quadratic, as a fraction of that at zero.
+    general_damping : float
         The estimated curvature of the regularizers that give only a value and a gradient.
+    splitting_works : bool
     """
 
-    loss: float = 1e-6
-    general: float = 0.0
+    loss_damping: float = 1e-6
+    general_damping: float = 0.0
+    splitting_works: bool = True
 
 
 class Subproblem:
     """The rows of a working set, followed by the intercept unless that has a closed form."""
 
-    def __init__(self, point: Point, working_set: Array, damping: Damping) -> None:
+    def __init__(self, point: Point, working_set: Array, experience: Experience) -> None:
         objective = self.objective = point.objective
-        self.point, self.working_set, self.damping = point, working_set, damping
+        self.point, self.working_set, self.experience = point, working_set, experience
         self.columns = objective.X.columns(working_set)
         self.free_intercept = objective.fit_intercept and not objective.curvature_at_zero[1]
         self.start = self._rows(point.W, point.offset)
 
-    def _rows(self, per_feature: Array, for_intercept: Array | float = 0.0) -> Array:
-        rows = per_feature[self.working_set]
-        if not self.free_intercept:
-            return rows
-        return np.concatenate([rows, np.broadcast_to(for_intercept, (1, *rows.shape[1:]))])
-
     def minimize(self, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
         point, objective, m = self.point, self.objective, len(self.working_set)
-        rows = self._descend(tol) if len(self.start) else self.start
+        try:
+            rows = self._descend(tol) if len(self.start) else self.start
+        except Stalled:
+            self.experience.splitting_works = False
+            rows = self._descend(tol)
         offset = rows[m] if self.free_intercept else point.offset
         if objective.fit_intercept and not self.free_intercept:
-            offset = offset - point.offset_gradient / (objective.curvature_at_zero[0] * objective.data.total_weight)
+            offset = offset - point.offset_gradient / (
+                objective.curvature_at_zero[0] * objective.data.total_weight
+            )
         predictions = self.columns @ rows[:m]
         if objective.fit_intercept:
             predictions += offset
-        return Point(objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions)
+        return Point(
+            objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions
+        )
+
+    def _rows(self, per_feature: Array, for_intercept: Array | float = 0.0) -> Array:
+        rows = per_feature.take(self.working_set, axis=0)
+        if not self.free_intercept:
+            return rows
+        return np.concatenate([rows, np.broadcast_to(for_intercept, (1, *rows.shape[1:]))])
 
     def _all_rows(self, rows: Array) -> Array:
         W = np.zeros(self.point.W.shape)
@@ -70,51 +81,76 @@ class Subproblem:
 
     def _descend(self, tol: float) -> Array:
         point, objective, start = self.point, self.objective, self.start
-        model = loss_model(point, self.working_set, self.columns, self.free_intercept)
-        ridge, couplings = restricted_forms(objective, self.working_set, len(start))
-        linear = self._rows(point.loss_gradient, point.offset_gradient)
         constant, is_quadratic = objective.curvature_at_zero
         kappa = 1 / self._rows(objective.steps, 1 / (constant * objective.data.total_weight))
-        curvature = model.row_curvature + self._rows(objective.form_curvature)
+        ridge, couplings = restricted_forms(objective, self.working_set, len(start))
+        form_curvature = self._rows(objective.form_curvature) - ridge
+        linear = self._rows(point.loss_gradient, point.offset_gradient)
         if not is_quadratic:
-            extra = max(self.damping.loss, 1e-12) * kappa
-            ridge, linear, curvature = ridge + extra, linear - extra[:, None] * start, curvature + extra
-        # A non-convex prox jumps when its step is long, so there the step is never longer than the residual's.
-        curvature = np.where(curvature > 0, curvature, kappa) if objective.sparsity.convex else np.maximum(curvature, kappa)
-        exact = Separable(linear, np.zeros(start.shape), ridge, 1 / curvature)
-
-        state = np.zeros(start.size + model.state_shape[0] * model.state_shape[1])
-        W, products = state[: start.size].reshape(start.shape), state[start.size :].reshape(model.state_shape)
-        W[:] = start
-        n_sweeps = int(min(SW, 1 + _WORK_PER_CALL // model.work))
+            damping = max(self.experience.loss_damping, 1e-12) * kappa
+            ridge, linear = ridge + damping, linear - damping[:, None] * start
+        separable = Separable(linear, np.zeros(start.shape), ridge)
         with objective.sparsity.row_functions() as functions:
             n_nonnegative = len(self.working_set) if objective.nonnegative else 0
-            penalty = RowPenalty(*functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative)
-
-            def descend(separable: Separable, tol: float) -> tuple[float, float]:
-                """Minimise one model, and return the violation left and the value of the model."""
-                value = np.inf
-
-                def advance() -> tuple[float, float]:
-                    nonlocal value
-                    violation, value = model.sweep(n_sweeps, W, products, start, separable, penalty, couplings)
-                    value += regularizer_value(W, separable, couplings) + penalty_value(W, penalty)
-                    return violation, value
-
-                return iterate(advance, state, W.size, tol, _MAX_ROUNDS), value
-
+            penalty = RowPenalty(
+                *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
+            )
+            model = Model(start, kappa, form_curvature, penalty, couplings)
+            method = self._quadratic_method(model) if is_quadratic else self._newton_method(model)
             if objective.general_regularizers:
-                self._descend_with_general_terms(exact, descend, state, W, tol)
+                self._descend_with_general_terms(method, separable, tol)
             else:
-                descend(exact, tol)
-        return W
+                method.descend(separable, tol)
+        return method.W
 
-    def _descend_with_general_terms(
-        self, exact: Separable, descend: Callable[[Separable, float], tuple[float, float]], state: Array, W: Array, tol: float
-    ) -> None:
+    def _quadratic_method(self, model: Model) -> InnerMethod:
+        objective, columns, (n, m) = self.objective, self.columns, self.columns.shape
+        constant, weights = objective.curvature_at_zero[0], objective.data.sample_weight
+        convex = objective.sparsity.convex
+        # A row costs m through the Gram matrix, and otherwise its number of entries, at a slower rate if sparse.
+        is_gram = m <= min(20 * columns.values.nnz / m if columns.is_sparse else n, _LARGEST_GRAM)
+        if columns.is_sparse and not is_gram:
+            diagonal = np.broadcast_to(
+                constant if weights is None else constant * weights[:, None], objective.data.Y.shape
+            )
+            return CoordinateDescent(
+                model, sparse_sweeps(columns, False, Curvature(diagonal), convex), convex
+            )
+        split = convex and self.experience.splitting_works and min(m, n) <= _LARGEST_FACTOR
+        size = m if split else padded(m)
+        if is_gram:
+            rows = gram_store(objective).among(self.working_set, constant, size)
+        else:
+            rows = np.zeros((size, n))
+            np.multiply(
+                columns.values.T, np.sqrt(constant if weights is None else constant * weights), out=rows[:m]
+            )
+        return (
+            Splitting(model, rows, is_gram)
+            if split
+            else CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), convex)
+        )
+
+    def _newton_method(self, model: Model) -> InnerMethod:
+        objective, columns, (n, m) = self.objective, self.columns, self.columns.shape
+        given = objective.loss.curvature(self.point.predictions, objective.data.Y)
+        curvature = given if isinstance(given, Curvature) else Curvature(np.asarray(given, dtype=float))
+        if (weights := objective.data.sample_weight) is not None:
+            coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
+            curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
+        convex = objective.sparsity.convex
+        if columns.is_sparse:
+            return CoordinateDescent(
+                model, sparse_sweeps(columns, self.free_intercept, curvature, convex), convex
+            )
+        rows = np.zeros((padded(len(model.start)), n))
+        rows[:m], rows[m : len(model.start)] = columns.values.T, 1.0
+        return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
+
+    def _descend_with_general_terms(self, method: InnerMethod, exact: Separable, tol: float) -> None:
         """Replace each general regularizer by its tangent plus a damping term, minimise, and repeat."""
-        objective, damping, m = self.objective, self.damping, len(self.working_set)
-        damping.general /= 2
+        objective, experience, W, m = self.objective, self.experience, method.W, len(self.working_set)
+        experience.general_damping /= 2
         damped = (np.arange(len(W)) < m).astype(float)
         known = self.start, *(self._rows(part) for part in self.point.general_gradients)
 
@@ -125,23 +161,27 @@ class Subproblem:
         def advance() -> tuple[float, float]:
             nonlocal known
             anchor, gradient, slopes = known if np.array_equal(known[0], W) else gradients()
-            before = state.copy()
+            before = method.state.copy()
             while True:
-                extra = damping.general * damped
-                added = Separable(gradient - extra[:, None] * anchor, slopes, extra, exact.steps)
-                model = Separable(exact.linear + added.linear, slopes, exact.ridge + extra, 1 / (1 / exact.steps + extra))
-                violation, value = descend(model, tol / 4)
+                damping = experience.general_damping * damped
+                added = Separable(gradient - damping[:, None] * anchor, slopes, damping)
+                violation, value = method.descend(
+                    Separable(exact.linear + added.linear, slopes, exact.ridge + damping), tol / 3
+                )
                 known = gradients()
                 move, change, slope_change = W - anchor, known[1] - gradient, known[2] - slopes
                 bend = np.vdot(change, move) + np.vdot(slope_change, np.abs(W) - np.abs(anchor))
                 length = np.vdot(move[:m], move[:m])
                 # Damping of over half the curvature along the move is enough for descent.
-                if bend <= 1.5 * damping.general * length or length <= 1e-28 * np.vdot(W, W):
+                if bend <= 1.5 * experience.general_damping * length or length <= 1e-28 * np.vdot(W, W):
                     break
-                damping.general = float(min(bend / length, 10 * damping.general or np.inf))
-                state[:] = before
-            error = change + np.sign(W) * slope_change - extra[:, None] * move
+                experience.general_damping = float(
+                    min(bend / length, 10 * experience.general_damping or np.inf)
+                )
+                method.state[:] = before
             value += objective.general_value(self._all_rows(W)) - regularizer_value(W, added, None)
-            return violation + float(np.sqrt(np.einsum("ij,ij->i", error, error).max())), value
+            return violation + largest_row_norm(
+                change + np.sign(W) * slope_change - damping[:, None] * move
+            ), value
 
-        iterate(advance, state, W.size, tol, _MAX_ROUNDS)
+        iterate(advance, method.state, W.size, tol, MAX_ROUNDS)

@@ -20,6 +20,7 @@ def sweep_dense(
     diagonal: Array | None,
     coupling: Array,
     start: Array,
+    steps: Array,
     separable: Separable,
     penalty: RowPenalty,
     couplings: Couplings | None,
@@ -47,7 +48,19 @@ def sweep_dense(
             else:
                 _apply_curvature(state, diagonal, coupling, work)
                 np.dot(work, panels[b].T, gradient)
-            violation = descend_block(b * size, gradient, hessians[b], change, W, separable, penalty, couplings, scratch, repeats)
+            violation = descend_block(
+                b * size,
+                gradient,
+                hessians[b],
+                change,
+                W,
+                steps,
+                separable,
+                penalty,
+                couplings,
+                scratch,
+                repeats,
+            )
             if violation > 0.0:
                 largest = max(largest, violation)
                 np.dot(change, panels[b], work)

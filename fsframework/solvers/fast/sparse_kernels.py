@@ -20,7 +20,9 @@ class SparseColumns(NamedTuple):
 
 
 @inlined
-def _add_curved(i: int, factor: float, vector: Array, diagonal: Array, coupling: Array | None, out: Array) -> None:
+def _add_curved(
+    i: int, factor: float, vector: Array, diagonal: Array, coupling: Array | None, out: Array
+) -> None:
     """Add ``factor`` times sample i's Hessian times ``vector``."""
     for c in range(len(vector)):
         out[c] += factor * diagonal[i, c] * vector[c]
@@ -42,6 +44,7 @@ def sweep_sparse(
     coupling: Array | None,
     diagonal_sum: Array,
     coupling_sum: Array,
+    steps: Array,
     separable: Separable,
     penalty: RowPenalty,
     couplings: Couplings | None,
@@ -69,7 +72,9 @@ def sweep_sparse(
                 _add_curved(i, entries[p], vector, diagonal, coupling, total)
             for c in range(r):
                 gradient[c, 0] = total[c]
-            violation = descend_block(j, gradient, no_hessian, change, W, separable, penalty, couplings, scratch, 1)
+            violation = descend_block(
+                j, gradient, no_hessian, change, W, steps, separable, penalty, couplings, scratch, 1
+            )
             if violation > 0.0:
                 largest = max(largest, violation)
                 for c in range(r):

@@ -1,0 +1,153 @@
+"""Block coordinate descent: the inner method that works for every model."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+from fsframework.solvers.fast.anderson import iterate
+from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.model import MAX_ROUNDS, Model
+from fsframework.terms.loss import Curvature
+
+BLOCK = 16
+_SWEEPS_PER_ROUND = 2
+_NO_COUPLING = np.empty((0, 0))
+
+
+class Sweeps(NamedTuple):
+    """One form of the loss's quadratic model.
+
+    Attributes
+    ----------
+    run : callable
+        Takes W, the running products and the other terms. Returns a violation and the loss's quadratic part.
+    row_curvature : ndarray
+        The curvature along each row.
+    products_shape : tuple
+        The shape of the running products, which start at zero and are linear in the change of W.
+    """
+
+    run: Callable[..., tuple[float, float]]
+    row_curvature: Array
+    products_shape: tuple[int, int]
+
+
+class CoordinateDescent:
+    """Sweeps with extrapolation in between. Every accepted round lowers the model."""
+
+    def __init__(self, model: Model, sweeps: Sweeps, convex: bool) -> None:
+        self._model, self._sweeps, self._convex = model, sweeps, convex
+        size = model.start.size
+        self.state = np.zeros(size + sweeps.products_shape[0] * sweeps.products_shape[1])
+        self.W = self.state[:size].reshape(model.start.shape)
+        self._products = self.state[size:].reshape(sweeps.products_shape)
+        self.W[:] = model.start
+
+    def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
+        model = self._model
+        curvature = self._sweeps.row_curvature + model.form_curvature + separable.ridge
+        # A non-convex prox jumps when its step is long, so there the step is never longer than the residual's.
+        steps = 1 / (
+            np.where(curvature > 0, curvature, model.kappa)
+            if self._convex
+            else np.maximum(curvature, model.kappa)
+        )
+        value = np.inf
+
+        def advance() -> tuple[float, float]:
+            nonlocal value
+            violation, value = self._sweeps.run(
+                self.W, self._products, steps, separable, model.penalty, model.couplings
+            )
+            value += model.value_without_loss_curvature(self.W, separable)
+            return violation, value
+
+        return iterate(advance, self.state, self.W.size, tol, MAX_ROUNDS), value
+
+
+def padded(m: int) -> int:
+    """The number of rows, rounded up to whole blocks."""
+    return -(-m // BLOCK) * BLOCK
+
+
+def diagonal_bound(curvature: Curvature, convex: bool) -> Array:
+    """A diagonal that stands in for each sample's Hessian inside a block."""
+    if curvature.coupling is None:
+        return curvature.diagonal
+    # Gershgorin's diagonal lies above the Hessian. With a convex penalty, over half of it ensures descent.
+    size = np.abs(curvature.coupling)
+    gershgorin: Array = curvature.diagonal + size * (size.sum(axis=1, keepdims=True) - 2 * size)
+    return 0.6 * gershgorin if convex else gershgorin
+
+
+def dense_sweeps(
+    start: Array, rows: Array, is_gram: bool, curvature: Curvature | None = None, convex: bool = True
+) -> Sweeps:
+    """Sweeps on the Gram matrix or on the columns of X, given as ``rows`` and padded with zeros to whole blocks."""
+    from fsframework.solvers.fast.dense_kernels import sweep_dense, weighted_block_grams
+
+    panels = rows.reshape(-1, BLOCK, rows.shape[1])
+    diagonal, coupling, repeats = None, _NO_COUPLING, 1
+    if is_gram:
+        blocks = np.arange(len(panels))
+        hessians = np.ascontiguousarray(
+            panels.reshape(len(panels), BLOCK, -1, BLOCK)[blocks, :, blocks][:, None]
+        )
+    elif curvature is None:
+        hessians = np.ascontiguousarray((panels @ panels.transpose(0, 2, 1))[:, None])
+    else:
+        diagonal, repeats = np.ascontiguousarray(curvature.diagonal.T), 3
+        if curvature.coupling is not None:
+            coupling = np.ascontiguousarray(curvature.coupling.T)
+        hessians = weighted_block_grams(panels, np.ascontiguousarray(diagonal_bound(curvature, convex).T))
+
+    def run(W: Array, products: Array, *terms: Any) -> tuple[float, float]:
+        return sweep_dense(
+            _SWEEPS_PER_ROUND,
+            repeats,
+            W,
+            products,
+            panels,
+            hessians,
+            is_gram,
+            diagonal,
+            coupling,
+            start,
+            *terms,
+        )
+
+    row_curvature = hessians.diagonal(axis1=2, axis2=3).max(axis=1).ravel()[: len(start)]
+    return Sweeps(run, row_curvature, (start.shape[1], rows.shape[1]))
+
+
+def sparse_sweeps(columns: Matrix, ones: bool, curvature: Curvature, convex: bool) -> Sweeps:
+    """Sweeps on sparse columns, followed by a column of ones if asked."""
+    from fsframework.solvers.fast.sparse_kernels import SparseColumns, sweep_sparse
+
+    values, bound = columns.values, diagonal_bound(curvature, convex)
+    starts = values.indptr.astype(np.uintp)
+    means = np.zeros(values.shape[1]) if columns.right is None else columns.right
+    norms = values.power(2).T @ bound + means[:, None] * (
+        means[:, None] * bound.sum(axis=0) - 2 * (values.T @ bound)
+    )
+    row_curvature = norms.max(axis=1)
+    if ones:  # an empty column minus -1
+        starts, means = np.append(starts, starts[-1]), np.append(means, -1.0)
+        row_curvature = np.append(row_curvature, bound.sum(axis=0).max())
+    diagonal = np.ascontiguousarray(curvature.diagonal)
+    coupling = None if curvature.coupling is None else np.ascontiguousarray(curvature.coupling)
+    arguments = (
+        SparseColumns(starts, values.indices.astype(np.uint32), values.data, means),
+        diagonal,
+        coupling,
+        diagonal.sum(axis=0),
+        _NO_COUPLING if coupling is None else coupling.T @ coupling,
+    )
+
+    def run(W: Array, products: Array, *terms: Any) -> tuple[float, float]:
+        return sweep_sparse(_SWEEPS_PER_ROUND, W, products, *arguments, *terms)
+
+    return Sweeps(run, row_curvature, (len(bound) + 2, bound.shape[1]))

@@ -1,0 +1,86 @@
+"""What the benchmarks share: arguments, data, timing and tables."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+SOLVER_SETS = ["glioma", "srbct", "yale", "warppie10p", "mfeat", "isolet"]
+TOLERANCES = [10 ** (-half / 2) for half in range(2, 29)]
+ACCURACY = 1e-6
+
+
+def parser(description, sets=None):
+    """Arguments for a benchmark. With ``sets``, it takes the data folder and the names to use."""
+    arguments = argparse.ArgumentParser(description=description)
+    if sets is not None:
+        arguments.add_argument("data", type=Path, help="the folder that holds multiclass/ and multilabel/")
+        arguments.add_argument("--sets", nargs="*", default=sets)
+    return arguments
+
+
+def read(folder, name):
+    """X and the targets of a multi-class or multi-label data set."""
+    if (path := Path(folder, "multiclass", f"{name}.mat")).exists():
+        contents = scipy.io.loadmat(path)
+        return contents["X"].astype(float), contents["Y"].ravel()
+    with np.load(Path(folder, "multilabel", f"{name}.npz")) as contents:
+        return contents["X"], contents["Y"]
+
+
+def z_scored(X):
+    deviations = X.std(axis=0)
+    return (X - X.mean(axis=0)) / np.where(deviations > 0, deviations, 1.0)
+
+
+def one_hot(y):
+    return (y[:, None] == np.unique(y)).astype(float)
+
+
+def best_time(function, budget=1.0, repeats=5):
+    """The least time of up to ``repeats`` calls, stopping once ``budget`` seconds are spent."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        started = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def time_to_accuracy(fit, objectives, best, patience=np.inf):
+    """Time ``fit(tol)`` at the loosest tolerance whose objectives are all within ACCURACY of the best.
+
+    Returns the time and whether the accuracy was reached. If one fit takes longer than ``patience`` and is
+    still not accurate, its time is returned as a lower bound.
+    """
+    for tol in TOLERANCES:
+        started = time.perf_counter()
+        result = fit(tol)
+        elapsed = time.perf_counter() - started
+        if np.all(objectives(result) <= np.asarray(best) * (1 + ACCURACY)):
+            return (elapsed if elapsed > 1 else min(elapsed, best_time(lambda tol=tol: fit(tol)))), True
+        if elapsed > patience:
+            break
+    return elapsed, False
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def milliseconds(seconds, exact=True):
+    text = f"{seconds * 1e3:,.1f}" if seconds < 0.1 else f"{seconds * 1e3:,.0f}"
+    return text if exact else f"> {text}"
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells):
+    print()
+    print_row(*cells)
+    print("|" + "---|" * len(cells), flush=True)

@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("FSFRAMEWORK_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "multiclass").is_dir():
+        pytest.skip("the research data sets are absent: set FSFRAMEWORK_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def multiclass(shared_data):
+    """Read a research data set as z-scored X and labels."""
+
+    def read(name):
+        contents = scipy.io.loadmat(shared_data / "multiclass" / f"{name}.mat")
+        X = contents["X"].astype(float)
+        return (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1), contents["Y"].ravel()
+
+    return read
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    """The registry, with this test's run-time registrations undone afterwards."""
+    from fsframework.config.registry import registry
+
+    monkeypatch.setattr(registry, "_run_time", {})
+    return registry
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process, and return its exit code, output and notes."""
+    from fsframework.cli.app import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit_info:
+            main([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return exit_info.value.code or 0, captured.out, captured.err
+
+    return run
