@@ -1,0 +1,87 @@
+"""Turn a matrix and its targets into a Dataset. Formats that hold bare arrays end here."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from fsframework.errors import InputError
+from fsframework.files.assembling import whole_as_integers
+from fsframework.files.cells import GAPS, as_categories
+from fsframework.files.dataset import Dataset
+from fsframework.files.names import counted, find_name, listed, stem
+from fsframework.files.request import Request
+
+
+def samples_in_rows(
+    X: Any, Y: Any, features_in_rows: bool | None, place: str, notes: list[str]
+) -> tuple[Any, Any]:
+    """Transpose X, Y or both, so that their rows correspond. Y becomes 2-D."""
+    shapes = f"The features in {place} have the shape {X.shape} and the targets {Y.shape}"
+    Y = Y.reshape(-1, 1) if Y.ndim == 1 else Y
+    if X.ndim == 1 and Y.ndim == 2:
+        X, features_in_rows = X.reshape(-1, 1), False
+    if X.ndim != 2 or Y.ndim != 2 or 0 in X.shape + Y.shape:
+        raise InputError(f"{shapes}, but both must be non-empty matrices.")
+    if features_in_rows or (features_in_rows is None and X.shape[0] not in Y.shape):
+        X = X.T
+        notes.append("The file has one row for each feature, so the features were transposed.")
+    if X.shape[0] not in Y.shape:
+        raise InputError(f"{shapes}, so their numbers of samples disagree.")
+    if Y.shape[0] != X.shape[0]:
+        Y = Y.T
+        notes.append("The file has one row for each label, so the targets were transposed.")
+    return X, Y
+
+
+def from_arrays(X: Any, Y: Any, target: str, path: Path, request: Request, notes: list[str]) -> Dataset:
+    """Make a Dataset of a matrix, dense or sparse, and 2-D targets, both with samples in rows."""
+    if request.groups is not None or request.categorical:
+        raise InputError(f"{path.name} has no named columns, so --groups and --categorical do not apply.")
+    if X.dtype.kind not in "biuf":
+        raise InputError(f"The features in {path.name} are not a matrix of real numbers.")
+    sparse = scipy.sparse.issparse(X)
+    X = scipy.sparse.csr_array(X, dtype=float) if sparse else np.asarray(X, dtype=float)
+    names = [f"x{position}" for position in range(X.shape[1])]
+    if request.ignore:
+        ignored = {find_name(name, names, path.name) for name in request.ignore}
+        kept = [position for position, name in enumerate(names) if name not in ignored]
+        X, names = X[:, kept], [names[position] for position in kept]
+        notes.append(f"Left out {listed(sorted(ignored))}, as asked.")
+    if np.isinf(X.data if sparse else X).any():
+        rows, columns = (abs(X) == np.inf).nonzero()
+        raise InputError(
+            f"{path.name}, row {rows[0] + 1}, column {names[columns[0]]!r}: the value is infinite."
+        )
+    y, task = _targets(Y, target, path.name, request.task, notes)
+    labelled = pd.DataFrame(y).notna().all(axis=1).to_numpy()
+    if not labelled.any():
+        raise InputError(f"No sample in {path.name} has a label.")
+    if not labelled.all():
+        notes.append(f"Left out {counted((~labelled).sum(), 'sample')} without a label.")
+        X, y = X[np.flatnonzero(labelled)], y[labelled].reset_index(drop=True)
+    X = X if sparse else pd.DataFrame(X, columns=names, copy=False)
+    return Dataset(X, whole_as_integers(y, task), names, stem(path), task, notes, [path])
+
+
+def _targets(Y: Any, name: str, source: str, task: str, notes: list[str]) -> tuple[Any, str]:
+    if Y.dtype.kind == "U" and Y.shape[1] == 1:
+        return as_categories(
+            pd.Series(Y[:, 0], name=name), GAPS, notes
+        ), "classes" if task == "auto" else task
+    if Y.dtype.kind not in "biuf":
+        raise InputError(f"The targets in {source} are neither real numbers nor one list of class names.")
+    Y = Y.astype(float)
+    if np.isinf(Y).any():
+        raise InputError(f"{source}, row {np.argwhere(np.isinf(Y))[0, 0] + 1} of {name!r} is infinite.")
+    if Y.shape[1] == 1:
+        return pd.Series(Y[:, 0], name=name), task
+    values = set(np.unique(Y[~np.isnan(Y)]))
+    if values == {-1, 1} and task != "regression":
+        Y = np.maximum(Y, 0)
+        notes.append("Read the labels -1 and +1 as 0 and 1.")
+    if task == "auto" and values in ({0, 1}, {-1, 1}):
+        task = "multilabel"
+    return pd.DataFrame(Y, columns=[f"y{position}" for position in range(Y.shape[1])]), task

@@ -1,0 +1,88 @@
+"""Read delimited text: CSV, TSV and their relatives."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fsframework.errors import InputError
+from fsframework.files.cells import MISSING
+from fsframework.files.identifiers import without_totals
+from fsframework.files.layout import SAMPLED_COLUMNS, find_layout
+from fsframework.files.limits import check_cells
+from fsframework.files.records import Record, find_separator, split_records, spread
+from fsframework.files.request import Request
+from fsframework.files.table import Table
+from fsframework.files.text import read_lines
+
+_FRACTION = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def read(path: Path, request: Request) -> Table:
+    try:
+        return without_totals(_read(path, request))
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"{path.name} is not a well-formed table: {str(error).strip()}") from error
+
+
+def _read(path: Path, request: Request) -> Table:
+    source, notes = path.name, list[str]()
+    lines = read_lines(path, request.encoding)
+    separator = find_separator(lines)
+    records = split_records(lines, separator or ",", source)
+    if not records:
+        raise InputError(f"{source} is empty.")
+    if separator is None:
+        raise InputError(f"{source} has only one column: no comma, semicolon or tab separates its cells.")
+    names, rows = find_layout(records, request.header, source, notes)
+    check_cells(source, len(names) * len(rows))
+    decimal = request.decimal or _find_decimal(rows, names, source)
+    if decimal == ",":
+        notes.append(f"Read the numbers in {source} with a decimal comma.")
+    frame = _parse(rows, decimal)
+    frame.columns, frame.index = names, [row.line for row in rows]
+    grouping = {".": ",", ",": ".", None: ""}[request.decimal]
+    return Table(frame, source, path, notes, decimal=decimal, grouping=grouping)
+
+
+def _find_decimal(rows: list[Record], names: list[str], source: str) -> str:
+    """The mark that most numbers use, not counting those such as 1,234 that could be thousands."""
+    votes, doubtful = {".": 0, ",": 0}, []
+    for row in spread(rows):
+        for name, cell in zip(names, row.cells(SAMPLED_COLUMNS), strict=False):
+            if _THOUSANDS.fullmatch(cell):
+                doubtful.append((row.line, name, cell))
+            elif fraction := _FRACTION.fullmatch(cell):
+                votes[fraction[1]] += 1
+    # Semicolons come from countries where 1.234 is a whole number.
+    if doubtful and rows[0].separator == ";" and not any(votes.values()):
+        line, name, cell = doubtful[0]
+        raise InputError(
+            f"{source}, line {line}, column {name!r}: {cell!r} is ambiguous. "
+            "State the decimal mark with --decimal . or --decimal , (decimal= in Python)."
+        )
+    return max(votes, key=votes.__getitem__)
+
+
+def _parse(rows: list[Record], decimal: str) -> Any:
+    body = b"\n".join([row.text.encode(errors="replace") for row in rows])
+    options = {
+        "sep": rows[0].separator,
+        "decimal": decimal,
+        "header": None,
+        "skipinitialspace": True,
+        "keep_default_na": False,
+        # Types are inferred once for each whole column, which is also faster for wide tables.
+        "low_memory": False,
+    }
+    frame = pd.read_csv(io.BytesIO(body), na_values=list(MISSING), **options)
+    # "NA" and "None" can be names, so the text columns that lost any are read again as written.
+    text = frame.select_dtypes(object if pd.__version__ < "3" else [object, "str"])
+    if gapped := list(text.columns[text.isna().any()]):
+        written = pd.read_csv(io.BytesIO(body), usecols=gapped, dtype=object, na_values=[""], **options)
+        frame = pd.concat([frame.drop(columns=gapped), written], axis=1).sort_index(axis=1)
+    return frame

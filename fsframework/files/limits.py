@@ -1,0 +1,16 @@
+"""Sizes above which a file is refused."""
+
+from fsframework.errors import InputError
+
+MAX_TEXT_BYTES = 4_000_000_000
+MAX_CELLS = 2_000_000_000
+MAX_SPARSE_SIDE = 50_000_000
+MAX_CATEGORIES = 1_000
+
+
+def check_cells(what: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"{what} has {cells:,} cells, which need {cells * 8 / 1e9:,.0f} GB of memory. "
+            f"The limit is {MAX_CELLS:,} cells."
+        )

@@ -1,0 +1,165 @@
+"""The one reader: choose a format by the file's suffix, and report what was read."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from fsframework.aliases import Task
+from fsframework.errors import InputError, nearest_hint
+from fsframework.files.bundled import BUNDLED_TASKS, read_bundled
+from fsframework.files.dataset import Dataset
+from fsframework.files.names import counted
+from fsframework.files.request import Request
+from fsframework.files.table import Table
+
+# Each module has `read(path, request)`. It returns a Table if the targets are among named columns, and a
+# Dataset if the format itself says what they are. A module is imported when its format is first read.
+FORMATS = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ""], "delimited"),
+    **dict.fromkeys([".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz", ".data.gz", ".dat.gz"], "delimited"),
+    ".mat": "matlab",
+}
+
+
+def load(
+    source: str | PathLike[str],
+    target: str | Iterable[str] | None = None,
+    *,
+    labels: str | PathLike[str] | None = None,
+    features_in_rows: bool | None = None,
+    groups: str | None = None,
+    ignore: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
+    encoding: str = "utf-8-sig",
+    decimal: str | None = None,
+    header: bool | None = None,
+    task: str = "auto",
+) -> Dataset:
+    """Read features and targets from a file or a bundled data set.
+
+    Parameters
+    ----------
+    source : str or path
+        Delimited text (also gzipped), a MATLAB file, or one of "breast_cancer", "diabetes", "digits",
+        "iris" and "wine".
+    target : str or list of str, optional
+        The target column or columns; in a MATLAB file, the variable. By default it is chosen if only one
+        choice is plausible. Column names match exactly or, failing that, ignoring case and spacing.
+    labels : str or path, optional
+        A second table that holds the targets, matched to ``source`` by sample name.
+    features_in_rows : bool, optional
+        Whether each row is a feature. By default the sample names in ``labels`` decide; without
+        ``labels``, each row of a table is a sample.
+    groups : str, optional
+        A column of group ids for grouped folds. It is never a feature.
+    ignore : list of str
+        Columns to leave out.
+    categorical : list of str
+        Columns to treat as categories although they hold numbers.
+    encoding : str
+        The encoding of text files.
+    decimal : {".", ","}, optional
+        The decimal mark, for numbers such as 1,234. The other mark may then group thousands.
+    header : bool, optional
+        Whether the first row of ``source`` names the columns, where its cells do not show it.
+    task : {"auto", "classes", "multilabel", "regression"}
+        What the targets are.
+
+    Returns
+    -------
+    Dataset
+        It unpacks as ``X, y``. Its ``notes`` state every decision.
+
+    Raises
+    ------
+    InputError
+        If a file is missing, damaged or ambiguous. The message names the cause and the place.
+
+    Examples
+    --------
+    >>> X, y = load("wine")
+    >>> X.shape
+    (178, 13)
+    """
+    if task not in (tasks := ("auto", *get_args(Task))):
+        raise InputError(f"Unknown task {task!r}. {nearest_hint(str(task), tasks)}")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"load takes a path or a bundled data set's name, not a {type(source).__name__}.")
+    request = Request(
+        target=_as_names(target),
+        features_in_rows=features_in_rows,
+        groups=groups,
+        ignore=_as_names(ignore),
+        categorical=_as_names(categorical),
+        encoding=encoding,
+        decimal=decimal,
+        header=header,
+        task=task,
+    )
+    try:
+        dataset = _load(Path(source), None if labels is None else Path(labels), request)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
+    except MemoryError as error:
+        raise InputError(f"{source} does not fit in memory. {error}".strip()) from error
+    _summarize(dataset)
+    return dataset
+
+
+def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
+
+
+def _load(path: Path, labels: Path | None, request: Request) -> Dataset:
+    from fsframework.files.assembling import assemble
+    from fsframework.files.joining import join_labels
+
+    bundled = str(path) in BUNDLED_TASKS and not path.is_file()
+    contents = read_bundled(str(path), request) if bundled else _read(path, request)
+    if isinstance(contents, Dataset):
+        if labels is not None:
+            raise InputError(f"{path} has no sample names by which to match the labels in {labels}.")
+        return contents
+    if labels is None:
+        return assemble(contents.transposed() if request.features_in_rows else contents, request)
+    label_table = _read(labels, replace(request, header=None))
+    if not isinstance(label_table, Table):
+        raise InputError(f"The labels file {labels} must be a table with a column of sample names.")
+    features, label_table = join_labels(contents, label_table, request.features_in_rows)
+    return assemble(features, request, label_table)
+
+
+def _read(path: Path, request: Request) -> Table | Dataset:
+    path = path.expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a data file.")
+    if not path.exists():
+        hint = "" if path.suffix else f" The bundled data sets are {', '.join(BUNDLED_TASKS)}."
+        raise InputError(f"The file {path} does not exist.{hint}")
+    suffix = path.suffix.lower()
+    if suffix == ".gz":
+        suffix = path.with_suffix("").suffix.lower() + suffix
+    if suffix not in FORMATS:
+        known = ", ".join(filter(None, FORMATS))
+        raise InputError(f"{path} has the unknown suffix {suffix!r}. The known ones are {known}.")
+    contents: Table | Dataset = import_module(f"fsframework.files.{FORMATS[suffix]}").read(path, request)
+    return contents
+
+
+def _summarize(dataset: Dataset) -> None:
+    X, y = dataset
+    source = dataset.sources[0].name if dataset.sources else f"the bundled data set {dataset.name}"
+    targets = f"the target {y.name!r}" if y.ndim == 1 else counted(y.shape[1], "target")
+    size = f"{counted(X.shape[0], 'sample')}, {counted(X.shape[1], 'feature')}"
+    dataset.notes.insert(0, f"Read {size} and {targets} from {source}.")
+    if empty := int(np.isnan(X.data if hasattr(X, "nnz") else X.to_numpy()).sum()):
+        dataset.notes.append(f"The features have {counted(empty, 'empty cell')}.")

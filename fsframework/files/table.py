@@ -1,0 +1,64 @@
+"""What the reader of a table-like format returns: named columns that have no roles yet."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from fsframework.errors import InputError
+from fsframework.files.names import counted, listed, numbered_apart, repeated
+
+UNNAMED_FIRST_COLUMN = "(unnamed)"
+
+
+@dataclass
+class Table:
+    """A DataFrame with distinct text column names, whose index holds each row's number in the file.
+
+    Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task``
+    are set by formats that declare them. ``grouping`` is the mark allowed between thousands.
+    """
+
+    frame: Any
+    source: str
+    path: Path | None = None
+    notes: list[str] = field(default_factory=list)
+    row_word: str = "line"
+    decimal: str = "."
+    grouping: str = ""
+    target: tuple[str, ...] = ()
+    task: str = "auto"
+    sample_column: str | None = None
+    rows_of_columns: dict[str, int] | None = None
+
+    def place(self, row: Any, column: str) -> str:
+        """Where a cell stands in the file."""
+        if self.rows_of_columns is not None:
+            row, column = self.rows_of_columns[column], row
+        return f"{self.source}, {self.row_word} {row}, column {column!r}"
+
+    def text_columns(self) -> list[str]:
+        dtypes = self.frame.dtypes
+        return [
+            name for name, dtype in zip(self.frame.columns, dtypes, strict=True) if dtype.kind not in "biuf"
+        ]
+
+    def transposed(self, samples: list[str] | None = None) -> "Table":
+        """Turn rows into features named by the first column, and ``samples`` (or the others) into rows."""
+        import pandas as pd
+
+        first = self.frame.iloc[:, 0]
+        if first.dtype.kind == "f" and (first.dropna() % 1 != 0).any():
+            first = None
+        if first is None or (samples is not None and first.name in samples):
+            names = [f"x{position}" for position in range(len(self.frame))]
+            samples = samples or list(self.frame.columns)
+        elif first.isna().any():
+            raise InputError(f"{self.place(first.isna().idxmax(), first.name)}: the feature has no name.")
+        else:
+            names = numbered_apart([str(name).strip() for name in first], self.notes)
+            samples = samples or list(self.frame.columns[1:])
+        if repeats := repeated(samples):
+            raise InputError(f"{self.source} repeats the sample {listed(repeats)}.")
+        frame = pd.DataFrame(self.frame[samples].to_numpy().T, index=samples, columns=names)
+        self.notes.append(f"Each row of {self.source} is a feature, with {counted(len(samples), 'sample')}.")
+        return replace(self, frame=frame, rows_of_columns=dict(zip(names, self.frame.index, strict=True)))
