@@ -1,6 +1,5 @@
 """The small data sets that come with scikit-learn."""
 
-from fsframework.files.request import Request
 from fsframework.files.table import Table
 
 BUNDLED_TASKS = {
@@ -12,7 +11,7 @@ BUNDLED_TASKS = {
 }
 
 
-def read_bundled(name: str, request: Request) -> Table:
+def read_bundled(name: str, target: tuple[str, ...]) -> Table:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")(as_frame=True)
@@ -20,6 +19,6 @@ def read_bundled(name: str, request: Request) -> Table:
     frame.index += 1
     if BUNDLED_TASKS[name] == "classes":
         frame["target"] = bunch.target_names[frame["target"]]
-    if request.target and request.target != ("target",):
+    if [column.strip().lower() for column in target] not in ([], ["target"]):
         return Table(frame, name, row_word="row")
     return Table(frame, name, row_word="row", target=("target",), task=BUNDLED_TASKS[name])

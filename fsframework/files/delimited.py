@@ -19,6 +19,7 @@ from fsframework.files.table import Table
 from fsframework.files.text import read_lines
 
 _FRACTION = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
+_GROUPED_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?=\.)|(?:\.\d{3})+(?=,))([.,])\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -40,17 +41,18 @@ def _read(path: Path, request: Request) -> Table:
         raise InputError(f"{source} has only one column: no comma, semicolon or tab separates its cells.")
     names, rows = find_layout(records, request.header, source, notes)
     check_cells(source, len(names) * len(rows))
-    decimal = request.decimal or _find_decimal(rows, names, source)
+    decimal, grouped = (request.decimal, True) if request.decimal else _find_decimal(rows, names, source)
     if decimal == ",":
         notes.append(f"Read the numbers in {source} with a decimal comma.")
     frame = _parse(rows, decimal)
     frame.columns, frame.index = names, [row.line for row in rows]
-    grouping = {".": ",", ",": ".", None: ""}[request.decimal]
+    grouping = ".,".replace(decimal, "") if grouped else ""
     return Table(frame, source, path, notes, decimal=decimal, grouping=grouping)
 
 
-def _find_decimal(rows: list[Record], names: list[str], source: str) -> str:
-    """The mark that most numbers use, not counting those such as 1,234 that could be thousands."""
+def _find_decimal(rows: list[Record], names: list[str], source: str) -> tuple[str, bool]:
+    """The mark that most numbers use, and whether any, like 1,234.5, shows that the other groups digits."""
+    grouped = set()
     votes, doubtful = {".": 0, ",": 0}, []
     for row in spread(rows):
         for name, cell in zip(names, row.cells(SAMPLED_COLUMNS), strict=False):
@@ -58,6 +60,9 @@ def _find_decimal(rows: list[Record], names: list[str], source: str) -> str:
                 doubtful.append((row.line, name, cell))
             elif fraction := _FRACTION.fullmatch(cell):
                 votes[fraction[1]] += 1
+            elif fraction := _GROUPED_FRACTION.fullmatch(cell):
+                votes[fraction[1]] += 1
+                grouped.add(fraction[1])
     # Semicolons come from countries where 1.234 is a whole number.
     if doubtful and rows[0].separator == ";" and not any(votes.values()):
         line, name, cell = doubtful[0]
@@ -65,7 +70,8 @@ def _find_decimal(rows: list[Record], names: list[str], source: str) -> str:
             f"{source}, line {line}, column {name!r}: {cell!r} is ambiguous. "
             "State the decimal mark with --decimal . or --decimal , (decimal= in Python)."
         )
-    return max(votes, key=votes.__getitem__)
+    decimal = max(votes, key=votes.__getitem__)
+    return decimal, decimal in grouped
 
 
 def _parse(rows: list[Record], decimal: str) -> Any:

@@ -23,12 +23,11 @@ def identifier_columns(table: Table) -> list[str]:
     text = set(table.text_columns())
     found = {name for name in text if _is_distinct_text(frame[name])} | _counting_columns(frame, text)
     for name in frame.columns:
-        if name in (UNNAMED_FIRST_COLUMN, table.sample_column):
+        named = IDENTIFIER_NAME.fullmatch(name) or (
+            POSSIBLE_IDENTIFIER_NAME.fullmatch(name) and frame[name].dropna().is_unique
+        )
+        if name in (UNNAMED_FIRST_COLUMN, table.sample_column) or (named and not _has_fractions(frame[name])):
             found.add(name)
-        elif IDENTIFIER_NAME.fullmatch(name) and not _has_fractions(frame[name]):
-            found.add(name)
-        elif POSSIBLE_IDENTIFIER_NAME.fullmatch(name) and not _has_fractions(frame[name]):
-            found.update([name] if frame[name].dropna().is_unique else [])
     return [name for name in frame.columns if name in found]
 
 
@@ -59,6 +58,14 @@ def without_totals(table: Table) -> Table:
     while len(frame) > 2 and (_is_called_summary(frame, text) or _holds_sums(frame, text)):
         table.notes.append(f"Left out {table.row_word} {frame.index[-1]} of {table.source}, a summary row.")
         frame = frame.iloc[:-1]
+    first = frame.columns[0]
+    if (
+        len(frame) < len(table.frame)
+        and first in text
+        and as_text(frame[first]).str.fullmatch("[0-9]+").all()
+    ):
+        # The word "Total" makes a column of row numbers text.
+        frame = frame.astype({first: float})
     return replace(table, frame=frame)
 
 

@@ -37,6 +37,13 @@ def join_labels(table: Table, labels: Table, features_in_rows: bool | None) -> t
     return table, replace(labels, frame=labels.frame.iloc[rows], sample_column=key)
 
 
+def starts_with_a_sample(table: Table, labels: Table, features_in_rows: bool | None) -> bool:
+    """Whether the supposed header of ``labels`` is a sample's row, which its text alone cannot show."""
+    key, axis = _best_match(table, labels, features_in_rows)
+    samples = _names(table, axis)
+    return _keys([key])[0] in _keys(samples[1:] if axis is None else samples)
+
+
 def _names(table: Table, column: str | None) -> list[str]:
     """The cells of a column, or with None the header."""
     return list(table.frame.columns if column is None else as_text(table.frame[column]))

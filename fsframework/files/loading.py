@@ -121,21 +121,27 @@ def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def _load(path: Path, labels: Path | None, request: Request) -> Dataset:
     from fsframework.files.assembling import assemble
-    from fsframework.files.joining import join_labels
+    from fsframework.files.joining import join_labels, starts_with_a_sample
 
     bundled = str(path) in BUNDLED_TASKS and not path.is_file()
-    contents = read_bundled(str(path), request) if bundled else _read(path, request)
+    contents = read_bundled(str(path), request.target) if bundled else _read(path, request)
     if isinstance(contents, Dataset):
         if labels is not None:
             raise InputError(f"{path} has no sample names by which to match the labels in {labels}.")
         return contents
     if labels is None:
         return assemble(contents.transposed() if request.features_in_rows else contents, request)
-    label_table = _read(labels, replace(request, header=None))
-    if not isinstance(label_table, Table):
-        raise InputError(f"The labels file {labels} must be a table with a column of sample names.")
+    label_table = _read_labels(labels, replace(request, header=None))
+    if starts_with_a_sample(contents, label_table, request.features_in_rows):
+        label_table = _read_labels(labels, replace(request, header=False))
     features, label_table = join_labels(contents, label_table, request.features_in_rows)
     return assemble(features, request, label_table)
+
+
+def _read_labels(path: Path, request: Request) -> Table:
+    if not isinstance(table := _read(path, request), Table):
+        raise InputError(f"The labels file {path} must be a table with a column of sample names.")
+    return table
 
 
 def _read(path: Path, request: Request) -> Table | Dataset:

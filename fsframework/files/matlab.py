@@ -53,7 +53,6 @@ def _guarded(reader: Callable[[Path], Any], path: Path) -> Any:
 
 
 def _check_size(what: str, shape: tuple[int, ...], kind: str) -> None:
-    # scipy reports a sparse logical matrix as "logical", so that kind may be either.
     if kind != "sparse":
         check_cells(what, math.prod(map(int, shape)))
     elif max(shape) > MAX_SPARSE_SIDE:

@@ -45,7 +45,7 @@ def find_separator(lines: list[str]) -> str | None:
     if filled and (declared := re.fullmatch(r'"?sep=([\t;,|])"?', filled[0])):
         return declared[1]
     sample = [_QUOTED.sub("_", line) for line in spread(filled)]
-    agreement = {}
+    agreement: dict[str, int] = {}
     for separator in SEPARATORS:
         if separator == " " and 2 * max(agreement.values()) >= len(sample):
             break

@@ -8,6 +8,7 @@ from fsframework.errors import InputError
 from fsframework.files.names import counted, listed, numbered_apart, repeated
 
 UNNAMED_FIRST_COLUMN = "(unnamed)"
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 @dataclass
@@ -59,6 +60,24 @@ class Table:
             samples = samples or list(self.frame.columns[1:])
         if repeats := repeated(samples):
             raise InputError(f"{self.source} repeats the sample {listed(repeats)}.")
-        frame = pd.DataFrame(self.frame[samples].to_numpy().T, index=samples, columns=names)
+        values = self.frame[samples].to_numpy()
+        if values.dtype == object:
+            # One row of class names makes every column text, so the other rows are typed again here.
+            columns = {name: self._as_numbers_if_plain(row) for name, row in zip(names, values, strict=True)}
+            frame = pd.DataFrame(columns, index=samples)
+        else:
+            frame = pd.DataFrame(values.T, index=samples, columns=names)
         self.notes.append(f"Each row of {self.source} is a feature, with {counted(len(samples), 'sample')}.")
         return replace(self, frame=frame, rows_of_columns=dict(zip(names, self.frame.index, strict=True)))
+
+    def _as_numbers_if_plain(self, cells: Any) -> Any:
+        import pandas as pd
+
+        plain = [None if cell == "NA" else cell for cell in cells]
+        if self.decimal == ",":
+            # Swapping the marks makes a cell with a full stop fail to parse.
+            plain = [cell.translate(_SWAP_MARKS) if isinstance(cell, str) else cell for cell in plain]
+        try:
+            return pd.to_numeric(plain)
+        except (ValueError, TypeError):
+            return cells

@@ -10,7 +10,7 @@ from fsframework.files.names import TARGET_NAME, listed
 from fsframework.files.table import Table
 
 
-def choose_target(table: Table, columns: list[str], notes: list[str]) -> str:
+def choose_target(table: Table, columns: list[str], task: str, notes: list[str]) -> str:
     """The one plausible target among ``columns``."""
     if not columns:
         raise InputError(f"{table.source} has no column that could be the target.")
@@ -19,14 +19,14 @@ def choose_target(table: Table, columns: list[str], notes: list[str]) -> str:
     if {"x", "X"} & set(columns):
         candidates = [name for name in candidates if name.lower() != "y" or name == columns[-1]]
     reason = "because of its name"
-    if not candidates:
+    if not candidates and task != "regression":
         text = set(table.text_columns())
         candidates = [name for name in columns if name in text and _could_be_classes(table, name)]
         reason = "because it is the only text column that could hold classes"
         if len(candidates) == 1 and candidates[0] != columns[-1] and _is_binary(table.frame[columns[-1]]):
             candidates.append(columns[-1])
     if not candidates:
-        candidates = _last_columns(table, columns)
+        candidates = columns[-1:] if task == "regression" else _last_columns(table, columns)
         reason = "because it is the last column"
     if len(candidates) != 1:
         choices = f"It could be {listed(candidates, 12)}." if candidates else f"It has {listed(columns, 12)}."
