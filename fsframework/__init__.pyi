@@ -4,6 +4,8 @@ from .aliases import Fraction as Fraction
 from .aliases import NonNegative as NonNegative
 from .aliases import Positive as Positive
 from .aliases import Task as Task
+from .checking.comparison import cross_check as cross_check
+from .checking.report import CheckReport as CheckReport
 from .config.hooks import hookimpl as hookimpl
 from .config.registry import register as register
 from .data.matrix import Matrix as Matrix
@@ -11,6 +13,8 @@ from .data.training import Data as Data
 from .errors import InputError as InputError
 from .errors import PluginError as PluginError
 from .errors import RecipeError as RecipeError
+from .files.dataset import Dataset as Dataset
+from .files.loading import load as load
 from .graphs.laplacian import laplacian as laplacian
 from .graphs.neighbors import class_graphs as class_graphs
 from .graphs.neighbors import feature_graph as feature_graph
@@ -23,6 +27,7 @@ from .runtime.threads import thread_map as thread_map
 from .selectors import DRFS as DRFS
 from .selectors import FeatureSelector as FeatureSelector
 from .solvers.fast.solver import FastSolver as FastSolver
+from .solvers.reference.solver import CvxpySolver as CvxpySolver
 from .solving import solve as solve
 from .solving import solve_path as solve_path
 from .terms.loss import Curvature as Curvature

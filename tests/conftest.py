@@ -3,8 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.io
 from hypothesis import settings
+
+os.environ.setdefault("SCIPY_ARRAY_API", "1")  # without it, scikit-learn skips one of its estimator checks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -23,6 +24,8 @@ def shared_data():
 @pytest.fixture(scope="session")
 def multiclass(shared_data):
     """Read a research data set as z-scored X and labels."""
+
+    import scipy.io
 
     def read(name):
         contents = scipy.io.loadmat(shared_data / "multiclass" / f"{name}.mat")

@@ -39,13 +39,13 @@ class Matrix:
 
     def __matmul__(self, other: Matrix | Array) -> Array:
         if isinstance(other, Matrix):
-            product = _dense_product(self.values, other.values)
+            product: Array = _dense_product(self.values, other.values)
             if other.left is not None and other.right is not None:
                 product -= np.multiply.outer(self.values @ other.left, other.right)
             if self.left is not None and self.right is not None:
                 product -= np.multiply.outer(self.left, other.T @ self.right)
             return product
-        product = self.values @ other
+        product = np.asarray(self.values @ other)
         if self.left is not None and self.right is not None:
             product -= np.multiply.outer(self.left, self.right @ other)
         return product
@@ -74,7 +74,8 @@ class Matrix:
     def means(self, weights: Array | None = None) -> Array:
         """The (weighted) mean of each column."""
         weights = np.ones(self.shape[0]) if weights is None else weights
-        return self.T @ (weights / weights.sum())
+        shares: Array = weights / weights.sum()
+        return self.T @ shares
 
     def minus(self, offsets: Array) -> Matrix:
         """Subtract a number from each column of a matrix whose rows are not weighted."""
@@ -93,21 +94,19 @@ class Matrix:
     def squared_norms(self, weights: Array | None = None) -> Array:
         """The (weighted) sum of squares of each column."""
         values = self.values
-        norms: Array
         if not self.is_sparse:
             factors = ("ij,ij->j",) if weights is None else ("i,ij,ij->j", weights)
-            norms = np.einsum(*factors, values, values)
-            return norms
+            return np.asarray(np.einsum(*factors, values, values))
         weights = np.ones(self.shape[0]) if weights is None else weights
         norms = values.power(2).T @ weights
         if self.left is not None and self.right is not None:
             lifted = weights * self.left
             norms += self.right * (self.right * (lifted @ self.left) - 2 * (values.T @ lifted))
-        return np.maximum(norms, 0.0)
+        return np.asarray(np.maximum(norms, 0.0))
 
     def toarray(self) -> Array:
         """The entries as a dense array. Do not write to it."""
-        dense: Array = self.values.toarray() if self.is_sparse else self.values
+        dense = np.asarray(self.values.toarray() if self.is_sparse else self.values)
         if self.left is not None and self.right is not None:
             dense -= np.multiply.outer(self.left, self.right)
         return dense
@@ -117,14 +116,11 @@ class Matrix:
 
 
 def _dense_product(first: Any, second: Any) -> Array:
-    product: Array
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        product = first @ second
-        return product
+        return np.asarray(first @ second)
     inner = first.shape[1]
     if first.nnz * second.nnz <= _DENSITY_FOR_BLAS**2 * first.shape[0] * second.shape[1] * inner**2:
-        product = (first @ second).toarray()
-        return product
+        return np.asarray((first @ second).toarray())
     first, second = first.tocsc(), second.tocsr()
     step = max(_DENSE_BLOCK // max(first.shape[0], second.shape[1]), 64)
     product = np.zeros((first.shape[0], second.shape[1]))

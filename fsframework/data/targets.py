@@ -9,8 +9,7 @@ from fsframework.aliases import Array, Task
 from fsframework.errors import InputError, nearest_hint
 
 _CHOOSE_TASK = (
-    'Say which with task="classes" or task="regression" '
-    "(--task classes or --task regression on the command line)."
+    'Say which with task="classes" or task="regression" (--task classes or --task regression on the command line).'
 )
 
 
@@ -68,18 +67,14 @@ def _encode_column(values: Array, task: str, names: Array | None) -> Targets:
         return _encode_table(values[:, None], "regression", False, names)
     classes, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(classes) < 2:
-        raise InputError(
-            f"y has only one class ({classes[0].item()!r}), so no feature can tell classes apart."
-        )
+        raise InputError(f"y has only one class ({classes[0].item()!r}), so no feature can tell classes apart.")
     if task == "auto" and numeric and _could_be_measurements(classes, counts):
         raise InputError(
             f"y holds {len(classes)} distinct whole numbers in {len(values)} rows, which could be classes "
             f"or measurements. {_CHOOSE_TASK}"
         )
     if len(classes) == len(values) > 20:
-        raise InputError(
-            f"Each of the {len(values)} rows of y is its own class. Is y a column of sample names?"
-        )
+        raise InputError(f"Each of the {len(values)} rows of y is its own class. Is y a column of sample names?")
     Y = np.zeros((len(values), len(classes)))
     Y[np.arange(len(values)), codes] = 1.0
     return Targets(Y, "classes", classes)
@@ -100,9 +95,7 @@ def _encode_table(values: Array, task: str, as_given: bool, names: Array | None)
     if (values == values[0]).all() and not as_given:
         raise InputError("y is the same in every row, so no feature can explain it.")
     present = values == 1
-    binary = task != "regression" and bool(
-        (present | (values == 0)).all() or (present | (values == -1)).all()
-    )
+    binary = task != "regression" and bool((present | (values == 0)).all() or (present | (values == -1)).all())
     if task == "regression" or (task == "auto" and not binary):
         if task == "auto" and not as_given and (values == np.round(values)).all():
             raise InputError(

@@ -109,14 +109,10 @@ class Data:
         """
 
         def build() -> Data | None:
-            preference = (
-                np.ones(self.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
-            )
+            preference = np.ones(self.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
             preference[self.keep] = -1.0
             candidates = np.flatnonzero(self.usable)
-            first = first_copies(
-                self.X, candidates[np.argsort(preference[candidates], kind="stable")], signed
-            )
+            first = first_copies(self.X, candidates[np.argsort(preference[candidates], kind="stable")], signed)
             if len(first) == len(candidates):
                 return None
             other = self.variant()

@@ -14,9 +14,7 @@ from fsframework.data.training import Data
 from fsframework.errors import InputError, nearest_hint
 
 
-def given_data(
-    X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None
-) -> Data:
+def given_data(X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None) -> Data:
     """Data for ``solve``: checked, and otherwise as given."""
     values, names, targets, weights = _checked(X, Y, task, sample_weight, class_weight, as_given=True)
     values = values.astype(float, copy=False)
@@ -48,11 +46,7 @@ def selection_data(
     _require_finite(values, names, lowest, highest)
     if not (lowest < highest).any():
         raise InputError("Every column of X is constant, so there is nothing to choose between.")
-    matrix = (
-        z_scores(values, weights, lowest, highest)
-        if standardize
-        else Matrix(values.astype(float, copy=False))
-    )
+    matrix = z_scores(values, weights, lowest, highest) if standardize else Matrix(values.astype(float, copy=False))
     data = Data(matrix, targets.Y, targets.task, values, targets.names, names, weights)
     data.usable = lowest < highest
     if standardize:
@@ -91,13 +85,7 @@ def checked_features(X: Any) -> tuple[Any, list[str] | None]:
         raise InputError(f"X has several columns named {Counter(names).most_common(1)[0][0]!r}.")
     if hasattr(X, "sparse") and hasattr(X, "columns") and all(kind.fill_value == 0 for kind in X.dtypes):
         X = X.sparse.to_coo()
-    values = (
-        X
-        if hasattr(X, "tocsc")
-        else np.ma.filled(X.astype(float), np.nan)
-        if np.ma.isMA(X)
-        else np.asarray(X)
-    )
+    values = X if hasattr(X, "tocsc") else np.ma.filled(X.astype(float), np.nan) if np.ma.isMA(X) else np.asarray(X)
     if values.ndim != 2:
         raise InputError(
             f"X must be 2-D (samples by features), but its shape is {values.shape}. "
@@ -128,9 +116,7 @@ def _as_numbers(values: Array, names: Sequence[str] | None) -> Array:
             numbers[:, j] = values[:, j].astype(float)
         except (TypeError, ValueError) as error:
             kind = _NotNumbers if isinstance(error, TypeError) else InputError
-            raise kind(
-                f"X is not numeric in {_column_label(j, names)}: {error}. Encode it or leave it out."
-            ) from None
+            raise kind(f"X is not numeric in {_column_label(j, names)}: {error}. Encode it or leave it out.") from None
     return numbers
 
 
@@ -157,12 +143,7 @@ def _require_finite(values: Any, names: Sequence[str] | None, lowest: Array, hig
 
 def require_same_rows(X: Any, other: Any, name: str) -> None:
     """Refuse two pandas objects of one length whose rows are labelled differently."""
-    if (
-        hasattr(X, "iloc")
-        and hasattr(other, "iloc")
-        and len(X) == len(other)
-        and not X.index.equals(other.index)
-    ):
+    if hasattr(X, "iloc") and hasattr(other, "iloc") and len(X) == len(other) and not X.index.equals(other.index):
         raise InputError(
             f"X and {name} have different pandas indexes, so their rows may not belong together. "
             f"Align them with {name}.loc[X.index], or pass {name}.to_numpy() to pair them by position."
@@ -190,9 +171,7 @@ def _row_weights(targets: Targets, sample_weight: Any, class_weight: Any) -> Arr
         if targets.task != "classes":
             raise InputError(f"class_weight needs one class per row, but the task is {targets.task}.")
         members = targets.Y > 0
-        weights = weights * (
-            members @ _class_factors(class_weight, targets.names.tolist(), weights @ members)
-        )
+        weights = weights * (members @ _class_factors(class_weight, targets.names.tolist(), weights @ members))
     if not weights.any():
         raise InputError("All sample weights are zero.")
     return None if (weights == 1).all() else weights
@@ -220,11 +199,7 @@ def feature_positions(features: Any, data: Data, argument: str) -> Array:
                     f"{argument} names {feature!r}, which is not a feature. {nearest_hint(feature, by_name)}"
                 )
             positions.append(by_name[feature])
-        elif (
-            isinstance(feature, int | np.integer)
-            and not isinstance(feature, bool)
-            and 0 <= feature < data.n_features
-        ):
+        elif isinstance(feature, int | np.integer) and not isinstance(feature, bool) and 0 <= feature < data.n_features:
             positions.append(int(feature))
         else:
             raise InputError(

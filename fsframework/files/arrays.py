@@ -15,9 +15,7 @@ from fsframework.files.names import counted, find_name, listed, stem
 from fsframework.files.request import Request
 
 
-def samples_in_rows(
-    X: Any, Y: Any, features_in_rows: bool | None, place: str, notes: list[str]
-) -> tuple[Any, Any]:
+def samples_in_rows(X: Any, Y: Any, features_in_rows: bool | None, place: str, notes: list[str]) -> tuple[Any, Any]:
     """Transpose X, Y or both, so that their rows correspond. Y becomes 2-D."""
     shapes = f"The features in {place} have the shape {X.shape} and the targets {Y.shape}"
     Y = Y.reshape(-1, 1) if Y.ndim == 1 else Y
@@ -52,9 +50,7 @@ def from_arrays(X: Any, Y: Any, target: str, path: Path, request: Request, notes
         notes.append(f"Left out {listed(sorted(ignored))}, as asked.")
     if np.isinf(X.data if sparse else X).any():
         rows, columns = (abs(X) == np.inf).nonzero()
-        raise InputError(
-            f"{path.name}, row {rows[0] + 1}, column {names[columns[0]]!r}: the value is infinite."
-        )
+        raise InputError(f"{path.name}, row {rows[0] + 1}, column {names[columns[0]]!r}: the value is infinite.")
     y, task = _targets(Y, target, path.name, request.task, notes)
     labelled = pd.DataFrame(y).notna().all(axis=1).to_numpy()
     if not labelled.any():
@@ -68,9 +64,7 @@ def from_arrays(X: Any, Y: Any, target: str, path: Path, request: Request, notes
 
 def _targets(Y: Any, name: str, source: str, task: str, notes: list[str]) -> tuple[Any, str]:
     if Y.dtype.kind == "U" and Y.shape[1] == 1:
-        return as_categories(
-            pd.Series(Y[:, 0], name=name), GAPS, notes
-        ), "classes" if task == "auto" else task
+        return as_categories(pd.Series(Y[:, 0], name=name), GAPS, notes), "classes" if task == "auto" else task
     if Y.dtype.kind not in "biuf":
         raise InputError(f"The targets in {source} are neither real numbers nor one list of class names.")
     Y = Y.astype(float)

@@ -34,9 +34,7 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     if not targets:
         excluded = identifiers if labels is None else identifier_columns(labels)
         unfit = taken.union(name for name in excluded if not TARGET_NAME.fullmatch(name))
-        targets = [
-            choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)
-        ]
+        targets = [choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)]
     taken.update(targets)
     if identifiers := [name for name in identifiers if name not in taken]:
         notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")

@@ -59,11 +59,7 @@ def without_totals(table: Table) -> Table:
         table.notes.append(f"Left out {table.row_word} {frame.index[-1]} of {table.source}, a summary row.")
         frame = frame.iloc[:-1]
     first = frame.columns[0]
-    if (
-        len(frame) < len(table.frame)
-        and first in text
-        and as_text(frame[first]).str.fullmatch("[0-9]+").all()
-    ):
+    if len(frame) < len(table.frame) and first in text and as_text(frame[first]).str.fullmatch("[0-9]+").all():
         # The word "Total" makes a column of row numbers text.
         frame = frame.astype({first: float})
     return replace(table, frame=frame)

@@ -22,9 +22,7 @@ def join_labels(table: Table, labels: Table, features_in_rows: bool | None) -> t
     kept = [position for position, name in enumerate(sample_keys) if name in shared]
     labels.notes.append(f"Matched {counted(len(kept), 'sample')} by the column {key!r} of {labels.source}.")
     first = 1 if axis is None else 0
-    if lost := [
-        name for name, k in zip(samples[first:], sample_keys[first:], strict=True) if k not in shared
-    ]:
+    if lost := [name for name, k in zip(samples[first:], sample_keys[first:], strict=True) if k not in shared]:
         labels.notes.append(f"Left out {listed(lost)}, for which {labels.source} has no label.")
     if unused := [name for name, k in zip(known, label_keys, strict=True) if k not in shared]:
         labels.notes.append(f"{table.source} has no data for the labelled {listed(unused)}.")
@@ -67,8 +65,7 @@ def _best_match(table: Table, labels: Table, features_in_rows: bool | None) -> t
     overlaps = {(key, axis): known[key] & on_axis[axis] for key in known for axis in axes}
     # Row numbers agree in any two files, so shared names are better evidence than shared numbers.
     scores = {
-        pair: (len(names) > 1 and not all(map(str.isdecimal, names)), len(names))
-        for pair, names in overlaps.items()
+        pair: (len(names) > 1 and not all(map(str.isdecimal, names)), len(names)) for pair, names in overlaps.items()
     }
     key, axis = max(scores, key=scores.__getitem__)
     if len(overlaps[key, axis]) < 2:

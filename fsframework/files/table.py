@@ -39,9 +39,7 @@ class Table:
 
     def text_columns(self) -> list[str]:
         dtypes = self.frame.dtypes
-        return [
-            name for name, dtype in zip(self.frame.columns, dtypes, strict=True) if dtype.kind not in "biuf"
-        ]
+        return [name for name, dtype in zip(self.frame.columns, dtypes, strict=True) if dtype.kind not in "biuf"]
 
     def transposed(self, samples: list[str] | None = None) -> "Table":
         """Turn rows into features named by the first column, and ``samples`` (or the others) into rows."""

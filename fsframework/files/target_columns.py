@@ -65,9 +65,7 @@ def _last_columns(table: Table, columns: list[str]) -> list[str]:
     return columns[-1:]
 
 
-def read_targets(
-    table: Table, names: list[str], categorical: set[str], task: str, notes: list[str]
-) -> tuple[Any, str]:
+def read_targets(table: Table, names: list[str], categorical: set[str], task: str, notes: list[str]) -> tuple[Any, str]:
     """The targets, with NaN where a label is missing, and the task as far as they settle it."""
     columns, nominal = [], []
     for name in names:
@@ -101,9 +99,7 @@ def _read_classes(table: Table, name: str, notes: list[str]) -> Any:
     classes = as_categories(table.frame[name], GAPS, notes)
     counts = classes.value_counts()
     if doubtful := sorted(POSSIBLE_NAMES.intersection(counts.index)):
-        notes.append(
-            f"Kept {listed(doubtful)} as a class of {name!r}; empty those cells if they mean no label."
-        )
+        notes.append(f"Kept {listed(doubtful)} as a class of {name!r}; empty those cells if they mean no label.")
     if single := sorted(counts.index[counts == 1]):
         notes.append(f"In {name!r}, only one sample has the class {listed(single)}.")
     return classes

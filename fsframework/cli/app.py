@@ -1,0 +1,139 @@
+"""The commands and their arguments. Each imports its implementation only when it runs."""
+
+import io
+import logging
+import sys
+import warnings
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Annotated
+
+import typer
+
+from fsframework import __version__
+from fsframework.cli import options
+from fsframework.errors import InputError
+from fsframework.safe_text import printable
+
+app = typer.Typer(
+    help="Select features with a loss, a sparsity term and any number of regularizers.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fsframework {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def select(
+    data: options.Source,
+    target: options.Target = None,
+    k: options.Count = None,
+    recipe: options.Recipe = "drfs",
+    settings: options.Settings = None,
+    keep: options.Keep = None,
+    class_weight: options.ClassWeight = None,
+    sample_weight: options.SampleWeight = None,
+    task: options.TaskName = "auto",
+    labels: options.Labels = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    encoding: options.Encoding = "utf-8-sig",
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    features_in_rows: options.FeaturesInRows = None,
+    plugins: options.Plugins = None,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+) -> None:
+    """Rank the k best features of a data set."""
+    arguments = SimpleNamespace(**locals())
+    from fsframework.cli.select import run
+
+    run(arguments)
+
+
+@app.command()
+def check(
+    data: options.Source,
+    recipe: options.Recipe = "drfs",
+    target: options.Target = None,
+    k: options.Count = None,
+    settings: options.Settings = None,
+    max_features: Annotated[int | None, typer.Option(metavar="N", help="The most features that cvxpy gets.")] = None,
+    keep: options.Keep = None,
+    class_weight: options.ClassWeight = None,
+    sample_weight: options.SampleWeight = None,
+    task: options.TaskName = "auto",
+    labels: options.Labels = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    encoding: options.Encoding = "utf-8-sig",
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    features_in_rows: options.FeaturesInRows = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Cross-check a recipe's solutions against cvxpy. Exits 1 if they disagree."""
+    arguments = SimpleNamespace(**locals())
+    from fsframework.cli.check import run
+
+    run(arguments)
+
+
+@app.command()
+def new_plugin(
+    name: Annotated[str, typer.Argument(help="The name of the new folder and of its term.")],
+) -> None:
+    """Write an installable plugin package with a passing test."""
+    from fsframework.cli.new_plugin import run
+
+    run(name)
+
+
+@app.command()
+def plugins(plugins: options.Plugins = None, output_format: options.OutputFormat = None) -> None:
+    """List every term and recipe, and every plugin that failed to load."""
+    arguments = SimpleNamespace(**locals())
+    from fsframework.cli.listing import run
+
+    run(arguments)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends with one message and exit code 2."""
+    logger, notes = logging.getLogger("fsframework"), _Notes()
+    level = logger.level
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: logger.warning("Warning: %s", message)
+            app(arguments, prog_name="fsframework")
+    except (InputError, MemoryError) as error:
+        logger.error("Error: %s%s", "out of memory. " * isinstance(error, MemoryError), error)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(notes)
+        logger.setLevel(level)

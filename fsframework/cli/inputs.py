@@ -1,0 +1,114 @@
+"""Turn a command's arguments into stages and data, and say on standard error what was decided."""
+
+import logging
+import tomllib
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from fsframework.config.building import walk
+from fsframework.config.registry import run_plugin_file
+from fsframework.data.training import Data
+from fsframework.data.validation import selection_data
+from fsframework.errors import InputError, nearest_hint
+from fsframework.files.dataset import Dataset
+from fsframework.files.loading import load
+from fsframework.terms.stage import Stage
+
+note = logging.getLogger("fsframework").info
+
+
+def run_plugins(arguments: SimpleNamespace) -> None:
+    for path in arguments.plugins or ():
+        run_plugin_file(path)
+
+
+def parse_count(text: str | None) -> int | float | None:
+    """A whole number is a count, and anything with a point is a fraction."""
+    if text is None:
+        return None
+    try:
+        return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
+    except ValueError:
+        raise InputError(f"-k must be a whole number or a fraction such as 0.3, not {text!r}.") from None
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """``TERM.KEY=VALUE`` pairs. A value is read as TOML, and otherwise as a bare name."""
+    params = {}
+    for setting in settings or ():
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes TERM.KEY=VALUE, such as ridge.strength=2, not {setting!r}.")
+        try:
+            params[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            params[key.strip()] = text.strip()
+    return params
+
+
+def read(source: str, arguments: SimpleNamespace) -> Dataset:
+    targets = arguments.target or [None]
+    dataset = load(
+        source,
+        targets if len(targets) > 1 else targets[0],
+        labels=arguments.labels,
+        groups=getattr(arguments, "groups", None),
+        ignore=arguments.ignore or (),
+        categorical=arguments.categorical or (),
+        encoding=arguments.encoding,
+        decimal=arguments.decimal,
+        header=arguments.header,
+        features_in_rows=arguments.features_in_rows,
+        task=arguments.task,
+    )
+    for sentence in dataset.notes:
+        note("%s", sentence)
+    return dataset
+
+
+def input_files(
+    arguments: SimpleNamespace, datasets: list[Dataset], recipes: list[str], stages: list[Stage]
+) -> list[Path]:
+    """Every file that the command reads."""
+    parameters = [value for term in walk(stages) for value in term.get_params(deep=False).values()]
+    return [
+        *(source for dataset in datasets for source in dataset.sources),
+        *map(Path, recipes),
+        *(arguments.plugins or ()),
+        *(value for value in parameters if isinstance(value, Path)),
+    ]
+
+
+def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
+    """All rows of a data set, with empty cells filled."""
+    names, weights = list(dataset.feature_names), None
+    X = dataset.X.to_numpy() if hasattr(dataset.X, "to_numpy") else dataset.X.tocsc()
+    if (name := arguments.sample_weight) is not None:
+        if name not in names:
+            raise InputError(
+                f"--sample-weight names {name!r}, which is not a numeric column. {nearest_hint(name, names)}"
+            )
+        is_weight = np.array(names) == name
+        weights = X @ is_weight.astype(float) if hasattr(X, "tocsc") else X[:, is_weight].ravel()
+        X = X[:, ~is_weight]
+        names.remove(name)
+    if np.isnan(X.data if hasattr(X, "tocsc") else X).any():
+        from fsframework.data.imputation import imputer
+
+        X = imputer().fit_transform(X)
+        note("Filled each empty cell with the median of its column.")
+    data = selection_data(
+        X,
+        dataset.y,
+        task=dataset.task,
+        sample_weight=weights,
+        class_weight=arguments.class_weight,
+        keep=arguments.keep,
+        feature_names=names,
+    )
+    if constant := int(np.count_nonzero(~data.usable)):
+        note("%d constant column(s) rank last.", constant)
+    return data

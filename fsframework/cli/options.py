@@ -1,0 +1,46 @@
+"""The options that several commands share. This module stays light, so that --help is quick."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+DATA_HELP = "A file, or digits, wine, breast_cancer, iris or diabetes."
+
+Source = Annotated[str, Argument(metavar="DATA", help=DATA_HELP, show_default=False)]
+Target = Annotated[list[str] | None, Option("--target", metavar="NAME", help="The target column. Repeat for several.")]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="A second file with the targets, matched by sample name.")]
+Ignore = Annotated[list[str] | None, Option(metavar="NAME", help="A column to leave out. Repeatable.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of text files, if not UTF-8.", show_default=False)]
+Categorical = Annotated[list[str] | None, Option(metavar="NAME", help="A column of categories. Repeatable.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it in doubt.")]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the first row holds names, if in doubt.")]
+FeaturesInRows = Annotated[
+    bool | None, Option("--features-in-rows/--features-in-columns", help="The layout of a gene table, if in doubt.")
+]
+TaskName = Annotated[str, Option("--task", metavar="TASK", help="auto, classes, multilabel or regression.")]
+Count = Annotated[str | None, Option("-k", metavar="N", help="A number of features, or a fraction such as 0.3.")]
+Recipe = Annotated[str, Option(metavar="NAME|FILE", help="A registered recipe or a TOML file.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="TERM.KEY=VALUE", help="Override a parameter of the recipe. Repeatable."),
+]
+Keep = Annotated[list[str] | None, Option(metavar="NAME", help="A feature to select always, unpenalised. Repeatable.")]
+ClassWeight = Annotated[str | None, Option(metavar="balanced", help="Give every class the same total weight.")]
+SampleWeight = Annotated[str | None, Option(metavar="NAME", help="The column that holds each row's weight.")]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Run this file for its terms. Repeatable.")
+]
+OutputFormat = Annotated[
+    Format | None, Option("--format", help="By default, the suffix of --output decides, or table.")
+]
+Output = Annotated[Path | None, Option(metavar="FILE", help="Write the result here instead of printing it.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a self-contained page with plots.")]

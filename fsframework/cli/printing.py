@@ -1,0 +1,53 @@
+"""Format results, and send them to standard output or a file."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.cells import cell_len
+
+from fsframework.cli.options import Format
+from fsframework.safe_text import printable
+from fsframework.writing import write_atomically
+
+
+def chosen_format(given: Format | None, output: Path | None) -> Format:
+    suffix = output.suffix.lower().lstrip(".") if output else ""
+    return given or Format.__members__.get(suffix, Format.table)
+
+
+def table_text(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Aligned columns of plain text. Nothing is cut or wrapped, and nothing is read as markup."""
+    cells = [[printable(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = [
+        "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        for row in cells
+    ]
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON: arrays become lists, NaN becomes null, and infinities become the largest numbers."""
+
+    def plain(item: Any) -> Any:
+        item = item.tolist() if hasattr(item, "tolist") else item
+        if isinstance(item, dict):
+            return {key: plain(inner) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(inner) for inner in item]
+        if isinstance(item, float) and not math.isfinite(item):
+            return None if math.isnan(item) else math.nextafter(item, 0)
+        return item
+
+    return json.dumps(plain(value), indent=2, default=str) + "\n"
+
+
+def emit(text: str, output: Path | None) -> None:
+    if output is None:
+        print(text, end="")
+    else:
+        write_atomically(output, text)

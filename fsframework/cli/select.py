@@ -1,0 +1,52 @@
+"""``fsframework select``."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from fsframework.cli import inputs
+from fsframework.cli.options import Format
+from fsframework.cli.printing import chosen_format, emit, json_text, table_text
+from fsframework.config.building import describe
+from fsframework.config.recipes import load_recipe
+from fsframework.pipeline import feature_count, run_recipe
+from fsframework.safe_text import csv_text
+from fsframework.summary import feature_rows, feature_table, versions
+from fsframework.writing import check_outputs
+
+RESULT_VERSION = 1
+
+
+def run(arguments: SimpleNamespace) -> None:
+    inputs.run_plugins(arguments)
+    stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
+    k = inputs.parse_count(arguments.k)
+    dataset = inputs.read(arguments.data, arguments)
+    check_outputs([arguments.output], inputs.input_files(arguments, [dataset], [arguments.recipe], stages))
+    data = inputs.training_data(dataset, arguments)
+    selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
+
+    task = {"classes": "classes", "multilabel": "labels", "regression": "real-valued target(s)"}[data.task]
+    inputs.note(
+        "Selected %d of %d features for %d %s with the recipe %s.",
+        *(len(selection.selected), data.n_features, data.n_targets, task, arguments.recipe),
+    )
+    if inactive := int(selection.inactive.sum()):
+        inputs.note(
+            "%d of them have no weight in the model, and are ordered by how near they are to entering it.",
+            inactive,
+        )
+    rows = feature_rows(selection, data.feature_names, data.target_names)
+    match chosen_format(arguments.output_format, arguments.output):
+        case Format.csv:
+            columns = ("rank", "feature", "score")
+            text = csv_text([columns, *([row[column] for column in columns] for row in rows)])
+        case Format.json:
+            figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value)}
+            header = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": rows}
+            text = json_text(
+                header | {"recipe": {"stages": describe(stages)}, "diagnostics": figures, "versions": versions()}
+            )
+        case _:
+            text = table_text(*feature_table(rows))
+    emit(text, arguments.output)

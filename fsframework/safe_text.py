@@ -1,0 +1,27 @@
+"""Keep users' text from acting as anything but text in a terminal or a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """The text with control characters written as escapes."""
+    return _CONTROL.sub(lambda match: match.group().encode("unicode_escape").decode(), str(text))
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """CSV in which text that a spreadsheet would run as a formula has an apostrophe in front."""
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return ("'" if value.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(value)
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue()

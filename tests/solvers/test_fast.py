@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import MultiTaskLasso
+
+from fsframework import InputError, solve, solve_path
+from fsframework.solvers.fast import subproblem
+from fsframework.solving import pose
+from tests import problems
+
+
+@pytest.fixture(params=["splitting", "coordinate descent"])
+def inner_method(request, monkeypatch):
+    if request.param == "coordinate descent":
+        monkeypatch.setattr(subproblem, "_LARGEST_FACTOR", 0)
+
+
+@pytest.mark.usefixtures("inner_method")
+@pytest.mark.parametrize("shape", [(60, 15), (20, 150)])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_plain_l21_agrees_with_multitask_lasso(shape, fit_intercept):
+    X, y = problems.classes(*shape)
+    X, Y = X * np.linspace(0.5, 3, shape[1]) + 1, problems.one_hot(y)
+    reference = MultiTaskLasso(2 / (2 * len(X)), fit_intercept=fit_intercept, tol=1e-13, max_iter=10**6).fit(X, Y)
+    solution = solve(X, y, alpha=2, fit_intercept=fit_intercept, tol=1e-9)
+    np.testing.assert_allclose(solution.weights, reference.coef_.T, atol=1e-6)
+    np.testing.assert_allclose(solution.intercept, reference.intercept_, atol=1e-6)
+    assert set(solution.support) == set(np.flatnonzero(reference.coef_.any(axis=0)))
+
+
+@pytest.mark.usefixtures("inner_method")
+@pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("shape", [(90, 30), (24, 400)])
+def test_sparse_x_gives_the_dense_solution(nonnegative, fit_intercept, shape):
+    X, y = problems.counts(*shape)
+    X[:, 3:] *= (
+        np.random.default_rng(0).random(X[:, 3:].shape)
+        * (np.arange(shape[0]) % 2 == np.arange(3, shape[1])[:, None] % 2).T
+    )
+    arguments = {"alpha": 0.3, "nonnegative": nonnegative, "fit_intercept": fit_intercept, "tol": 1e-9}
+    arguments["regularizers"] = [*problems.graph_terms(0.5), "ridge"]
+    dense, sparse = solve(X, y, **arguments), solve(scipy.sparse.csr_matrix(X), y, **arguments)
+    np.testing.assert_allclose(sparse.weights, dense.weights, atol=1e-7)
+    np.testing.assert_allclose(sparse.intercept, dense.intercept, atol=1e-7)
+    assert (dense.weights.min() >= 0) == nonnegative
+
+
+def test_reported_objective_is_the_formula():
+    X, y = problems.classes()
+    solution = solve(X, y, alpha=5, fit_intercept=True, regularizers=[{"name": "ridge", "strength": 3}])
+    W, errors = solution.weights, X @ solution.weights + solution.intercept - problems.one_hot(y)
+    assert solution.objective == pytest.approx(
+        (errors**2).sum() + 5 * np.linalg.norm(W, axis=1).sum() + 3 * (W**2).sum()
+    )
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_alpha_max_is_the_least_alpha_that_empties_the_penalised_rows(nonnegative):
+    X, y = problems.classes()
+    weights = np.r_[0, np.linspace(0.5, 2, 23)]
+    arguments = {"nonnegative": nonnegative, "fit_intercept": True, "penalty_weights": weights, "tol": 1e-9}
+    arguments["regularizers"] = problems.graph_terms(5)
+    largest = pose(X, y, **arguments)[0].alpha_max()[0]
+    assert list(solve(X, y, alpha=largest * 1.0001, **arguments).support) == [0]
+    assert len(solve(X, y, alpha=largest * 0.999, **arguments).support) == 2
+
+
+def test_path_matches_separate_solves_in_the_given_order():
+    X, y = problems.classes()
+    alphas = [3.0, 30.0, 10.0]
+    for alpha, solution in zip(alphas, solve_path(X, y, alphas, tol=1e-9), strict=True):
+        np.testing.assert_allclose(solution.weights, solve(X, y, alpha=alpha, tol=1e-9).weights, atol=1e-7)
+
+
+def test_default_path_starts_empty_and_grows():
+    sizes = [len(solution.support) for solution in solve_path(*problems.classes())]
+    assert (len(sizes), sizes[0]) == (30, 0)
+    assert sizes[1] > 0
+
+
+def test_stopping_early_warns_and_says_so():
+    with pytest.warns(ConvergenceWarning, match="residual"):
+        solution = solve(*problems.classes(30, 300), alpha=0.5, tol=1e-10, max_iter=1)
+    assert not solution.converged
+    assert solution.residual > 1e-10
+
+
+def test_history_ends_at_the_solution():
+    solution = solve(*problems.classes(), record_history=True)
+    assert len(solution.history) == solution.n_iter + 1
+    assert solution.history[-1] == (solution.objective, solution.residual)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"alpha": -1}, "alpha must"),
+        ({"tol": 0}, "tol"),
+        ({"sparsity": "l12"}, "Did you mean 'l"),
+        ({"task": "x"}, "Unknown task"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        solve(*problems.classes(), **arguments)
