@@ -88,9 +88,7 @@ class Objective:
     @cached_property
     def row_weights(self) -> Array:
         """Each row's ``p_j``."""
-        weights = (
-            np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
-        )
+        weights = np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
         weights[self.exempt] = 0.0
         return weights
 
@@ -116,9 +114,7 @@ class Objective:
     def kappa(self) -> Array:
         """The loss's curvature along each row at zero."""
         key = ("squared_norms", self.X is not self.data.X)
-        return self.curvature_at_zero[0] * self.data.cached(
-            key, lambda: self.X.squared_norms(self.data.sample_weight)
-        )
+        return self.curvature_at_zero[0] * self.data.cached(key, lambda: self.X.squared_norms(self.data.sample_weight))
 
     @cached_property
     def form_curvature(self) -> Array:
@@ -132,9 +128,7 @@ class Objective:
     @cached_property
     def steps(self) -> Array:
         """The step of each row in the residual: one over its curvature, and zero if it is pinned."""
-        steps: Array = 1.0 / (
-            np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0) + self.form_curvature
-        )
+        steps: Array = 1.0 / (np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0) + self.form_curvature)
         if self.pinned is not None:
             steps[self.pinned] = 0.0
         return steps
@@ -142,11 +136,7 @@ class Objective:
     @cached_property
     def scales(self) -> Array:
         """The factor on each row's magnitudes inside the sparsity term."""
-        return (
-            np.where(self.kappa > 0, self.kappa, 1.0)
-            if self.sparsity.curvature_scaled
-            else np.ones(len(self.kappa))
-        )
+        return np.where(self.kappa > 0, self.kappa, 1.0) if self.sparsity.curvature_scaled else np.ones(len(self.kappa))
 
     @cached_property
     def residual_unit(self) -> float:
@@ -182,9 +172,7 @@ class Objective:
         return float((self.data.sample_weight @ values).sum())
 
     def loss_gradient(self, predictions: Array) -> Array:
-        gradient = _checked_gradient(
-            self.loss, self.loss.gradient(predictions, self.data.Y), predictions.shape
-        )
+        gradient = _checked_gradient(self.loss, self.loss.gradient(predictions, self.data.Y), predictions.shape)
         return gradient if self.data.sample_weight is None else gradient * self.data.sample_weight[:, None]
 
     def seen_by(self, term: Regularizer, W: Array) -> Array:
@@ -196,8 +184,7 @@ class Objective:
     def general_value(self, W: Array) -> float:
         """The value of the regularizers that are not quadratic forms."""
         return sum(
-            term.strength * float(term.value(self.seen_by(term, W), self.data))
-            for term in self.general_regularizers
+            term.strength * float(term.value(self.seen_by(term, W), self.data)) for term in self.general_regularizers
         )
 
     def general_gradients(self, W: Array) -> tuple[Array, Array]:
@@ -213,31 +200,21 @@ class Objective:
 
     def at(self, W: Array | None = None, intercept: Array | None = None) -> Point:
         """The objective at some weights and intercept, by default zero."""
-        W = (
-            np.zeros((self.data.n_features, self.data.n_targets))
-            if W is None
-            else np.array(W, dtype=float, order="C")
-        )
+        W = np.zeros((self.data.n_features, self.data.n_targets)) if W is None else np.array(W, dtype=float, order="C")
         if self.pinned is not None:
             W[self.pinned] = 0.0
         offset = (
-            np.zeros(W.shape[1])
-            if intercept is None or not self.fit_intercept
-            else intercept + self.column_means @ W
+            np.zeros(W.shape[1]) if intercept is None or not self.fit_intercept else intercept + self.column_means @ W
         )
         support = np.flatnonzero(W.any(axis=1))
         predictions = self.X @ W if 4 * len(support) > len(W) else self.X.columns(support) @ W[support]
         return Point(self, W, offset, support, predictions + offset)
 
-    def solution(
-        self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()
-    ) -> Solution:
+    def solution(self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
         """Report a point with its true objective and residual."""
         intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
         residual = point.residual
-        return Solution(
-            point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history)
-        )
+        return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
 
     def entering_alphas(self, solution: Solution) -> Array:
         """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
@@ -343,12 +320,15 @@ class Point:
         return gradient, sum((part[1] for part in parts[1:]), parts[0][1])
 
     @cached_property
-    def value(self) -> float:
+    def sparsity_value(self) -> float:
         from fsframework.stationarity import penalty_value
 
-        objective, rows = self.objective, self.W[self.support]
-        with objective.sparsity.row_functions() as functions:
-            value = penalty_value(rows, objective.row_penalty(functions, self.support))
+        with self.objective.sparsity.row_functions() as functions:
+            return penalty_value(self.W[self.support], self.objective.row_penalty(functions, self.support))
+
+    @cached_property
+    def value(self) -> float:
+        objective, rows, value = self.objective, self.W[self.support], self.sparsity_value
         if objective.forms:
             signed, magnitudes = self.form_gradients[:, self.support]
             value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))

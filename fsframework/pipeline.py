@@ -42,9 +42,7 @@ def feature_count(k: Any, n_features: int, n_kept: int = 0) -> int:
     elif isinstance(k, Real) and not isinstance(k, Integral) and 0 < float(k) <= 1:
         count = max(1, round_half_up(float(k) * n_features))
     else:
-        raise InputError(
-            f"n_features_to_select (k) must be a whole number from 1, or a fraction in (0, 1], not {k!r}."
-        )
+        raise InputError(f"n_features_to_select (k) must be a whole number from 1, or a fraction in (0, 1], not {k!r}.")
     if count > n_features:
         raise InputError(f"n_features_to_select (k) is {count}, but X has only {n_features} feature(s).")
     if count < n_kept:
@@ -82,9 +80,7 @@ def _new_features(stage: Stage, ranking: Ranking, available: Array, budget: int)
         raise PluginError(f"The {stage.label} must rank distinct column positions below {len(available)}.")
     features = features[available[features]]
     if len(features) < budget:
-        raise PluginError(
-            f"The {stage.label} ranked {len(features)} new features, but its budget is {budget}."
-        )
+        raise PluginError(f"The {stage.label} ranked {len(features)} new features, but its budget is {budget}.")
     return features
 
 
@@ -112,6 +108,4 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     ranks = np.full(d, len(ordered) + 1)
     ranks[ordered] = np.arange(1, len(ordered) + 1)
     selected = ordered[:k]
-    return Selection(
-        selected, ranks, scores, weights, chosen_by[selected].astype(str), inactive[selected], diagnostics
-    )
+    return Selection(selected, ranks, scores, weights, chosen_by[selected].astype(str), inactive[selected], diagnostics)

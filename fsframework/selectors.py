@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
@@ -157,9 +157,7 @@ class FeatureSelector(RecipeSelector):
 
     def set_params(self, **parameters: Any) -> Self:
         overrides = {
-            key.removeprefix("params__"): parameters.pop(key)
-            for key in list(parameters)
-            if key.startswith("params__")
+            key.removeprefix("params__"): parameters.pop(key) for key in list(parameters) if key.startswith("params__")
         }
         super().set_params(**parameters)
         if overrides:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
-from fsframework.config.parameters import checked_value, mentioned, parameter_types
+from fsframework.config.parameters import checked_value, mentioned, parameter_defaults, parameter_types
 from fsframework.config.registry import registry
 from fsframework.errors import RecipeError, nearest_hint
 from fsframework.terms.base import Term, term_name
@@ -33,29 +32,16 @@ def build_term(base: type[Kind], given: Any, place: str, folder: Path | None = N
         return term
     table = {"name": given} if isinstance(given, str) else given
     if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
-        what = (
-            f"the class {given.__name__}; call it to make one"
-            if isinstance(given, type)
-            else f"{given!r:.80}"
-        )
-        raise RecipeError(
-            f'{place}: a {base.kind} must be a name, a table with a "name" or an object, not {what}.'
-        )
+        what = f"the class {given.__name__}; call it to make one" if isinstance(given, type) else f"{given!r:.80}"
+        raise RecipeError(f'{place}: a {base.kind} must be a name, a table with a "name" or an object, not {what}.')
     term_class: type[Kind] = registry.find(base.kind, table["name"], place)
-    values = {
-        key: _parameter(term_class, key, value, place, folder)
-        for key, value in table.items()
-        if key != "name"
-    }
-    for field in fields(term_class):
-        if field.init and field.name not in values:
-            default = field.default if field.default_factory is MISSING else field.default_factory()
-            if default is MISSING:
-                raise RecipeError(
-                    f"{place}: the {base.kind} {table['name']!r} needs the parameter {field.name!r}."
-                )
-            if mentioned(parameter_types(term_class)[field.name], Term):
-                values[field.name] = _parameter(term_class, field.name, default, place, None)
+    values = {key: _parameter(term_class, key, value, place, folder) for key, value in table.items() if key != "name"}
+    defaults = parameter_defaults(term_class)
+    for name, annotation in parameter_types(term_class).items():
+        if name not in values and name not in defaults:
+            raise RecipeError(f"{place}: the {base.kind} {table['name']!r} needs the parameter {name!r}.")
+        if name not in values and mentioned(annotation, Term):
+            values[name] = _parameter(term_class, name, defaults[name], place, None)
     return term_class(**values)
 
 
@@ -76,9 +62,7 @@ def _parameter(term_class: type[Term], name: str, value: Any, place: str, folder
     if name not in annotations:
         owner = vars(term_class).get("registered_name", term_class.__name__)
         hint = nearest_hint(str(name), annotations) or "It has none."
-        raise RecipeError(
-            f"{place}.{name}: the {term_class.kind} {owner!r} has no parameter {name!r}. {hint}"
-        )
+        raise RecipeError(f"{place}.{name}: the {term_class.kind} {owner!r} has no parameter {name!r}. {hint}")
     annotation = annotations[name]
     if (base := mentioned(annotation, Term)) is None:
         try:
@@ -106,15 +90,9 @@ def describe(value: Any) -> Any:
     """Terms as the plain tables that a recipe file would hold."""
     if isinstance(value, Term):
         parameters = value.get_params(deep=False).items()
-        return {"name": term_name(value)} | {
-            key: describe(inner) for key, inner in parameters if inner is not None
-        }
+        return {"name": term_name(value)} | {key: describe(inner) for key, inner in parameters if inner is not None}
     if isinstance(value, list | tuple):
         return [describe(item) for item in value]
     return (
-        value
-        if isinstance(value, str | int | float)
-        else str(value)
-        if isinstance(value, Path)
-        else repr(value)
+        value if isinstance(value, str | int | float | None) else str(value) if isinstance(value, Path) else repr(value)
     )

@@ -2,10 +2,10 @@
 
 import inspect
 import math
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -20,21 +20,26 @@ def parameter_types(term_class: type[Term]) -> dict[str, Any]:
         try:
             hints = get_type_hints(term_class, include_extras=True)
         except NameError:  # annotations that name a function's local types
-            hints = {
-                field.name: Any if isinstance(field.type, str) else field.type for field in fields(term_class)
-            }
+            hints = {field.name: Any if isinstance(field.type, str) else field.type for field in fields(term_class)}
         if "__dataclass_fields__" not in vars(term_class):
-            own = [
-                name
-                for name in inspect.get_annotations(term_class)
-                if get_origin(hints.get(name)) is not ClassVar
-            ]
+            own = [name for name in inspect.get_annotations(term_class) if get_origin(hints.get(name)) is not ClassVar]
             if own:
                 raise PluginError(
                     f"{term_class.__name__} declares the parameter {own[0]!r}, so it needs @dataclass (below @register)."
                 )
         term_class._parameter_types = {name: hints[name] for name in names}  # type: ignore[attr-defined]
     return vars(term_class)["_parameter_types"]  # type: ignore[no-any-return]
+
+
+def parameter_defaults(term_class: type[Term]) -> dict[str, Any]:
+    """The default of each parameter that has one."""
+    # A class that has been through a pickle holds copies of MISSING, so its type is what identifies it.
+    absent = type(MISSING)
+    return {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in fields(term_class)
+        if field.init and (callable(field.default_factory) or not isinstance(field.default, absent))
+    }
 
 
 def mentioned(annotation: Any, base: type) -> Any:
@@ -45,7 +50,7 @@ def mentioned(annotation: Any, base: type) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _adapter(term_class: type[Term], name: str) -> Any:
+def _adapter(term_class: Any, name: str) -> Any:
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter
 
     annotation = parameter_types(term_class)[name]
@@ -70,7 +75,7 @@ def checked_value(term_class: type[Term], name: str, value: Any, folder: Path | 
         value = (folder or Path()) / value
     try:
         # Strictness keeps true from passing as 1. Containers stay lax, because TOML has only lists.
-        return _adapter(term_class, name).validate_python(value, strict=np.isscalar(value))
+        return _adapter(cast(Any, term_class), name).validate_python(value, strict=np.isscalar(value))
     except ValidationError as error:
         wanted = error.errors()[0]["msg"].removeprefix("Input ")
         raise ValueError(f"{wanted}, not {value!r:.60}") from None

@@ -29,7 +29,7 @@ def load_recipe(recipe: Any, params: Mapping[str, Any] | None = None) -> list[St
     source, folder = "recipe", None
     if isinstance(recipe, str | Path):
         is_file = isinstance(recipe, Path) or Path(recipe).suffix or Path(recipe).name != recipe
-        path = Path(recipe) if is_file else registry.find("recipe", recipe, "recipe")
+        path = Path(recipe) if is_file else registry.find("recipe", str(recipe), "recipe")
         source, folder, recipe = str(recipe), path.parent, read_recipe_file(path)
     if isinstance(recipe, Mapping) and ("stages" in recipe or "name" not in recipe or folder is not None):
         recipe = _stage_tables(recipe, source)
@@ -42,9 +42,7 @@ def load_recipe(recipe: Any, params: Mapping[str, Any] | None = None) -> list[St
         _override(stages, str(key), value)
     for index, stage in enumerate(stages[:-1]):
         if stage.share is None:
-            raise RecipeError(
-                f"{source}: stages[{index}]: every stage but the last needs a share, from 0 to 1."
-            )
+            raise RecipeError(f"{source}: stages[{index}]: every stage but the last needs a share, from 0 to 1.")
     if sum(stage.share or 0.0 for stage in stages[:-1]) > 1 + 1e-9:
         raise RecipeError(f"{source}: the stages' shares add up to more than 1.")
     return stages
@@ -67,9 +65,7 @@ def read_recipe_file(path: Path) -> dict[str, Any]:
 def _stage_tables(recipe: Mapping[str, Any], source: str) -> Any:
     for key in recipe:
         if key not in _KEYS:
-            raise RecipeError(
-                f"{source}: unknown key {key!r} at the top level. {nearest_hint(str(key), _KEYS)}"
-            )
+            raise RecipeError(f"{source}: unknown key {key!r} at the top level. {nearest_hint(str(key), _KEYS)}")
     if recipe.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise RecipeError(
             f"{source}: version is {recipe['version']!r}, but this release reads version {FORMAT_VERSION}."

@@ -71,9 +71,7 @@ class Registry:
                 return entry.target
         hints = [nearest_hint(name, [entry.name for entry in self.entries() if entry.kind in kinds])]
         hints += [f"{name!r} is a {entry.kind}." for entry in self.entries() if entry.name == name]
-        hints += [
-            f"The plugin {failure.origin} failed to load: {failure.error}" for failure in self._failures
-        ]
+        hints += [f"The plugin {failure.origin} failed to load: {failure.error}" for failure in self._failures]
         raise RecipeError(f"{place}: unknown {kind} {name!r}. {' '.join(hints)}".strip())
 
     def register(self, name: str, target: type[Term]) -> None:
@@ -124,9 +122,7 @@ class Registry:
             self._loaded = True
             from importlib.metadata import entry_points
 
-            found = [
-                (point.dist.name if point.dist else "", point) for point in entry_points(group="fsframework")
-            ]
+            found = [(point.dist.name if point.dist else "", point) for point in entry_points(group="fsframework")]
             for distribution, point in sorted(
                 found, key=lambda item: (item[0] != "fsframework", item[0], item[1].name)
             ):
@@ -171,9 +167,7 @@ def _entry(name: str, target: Any, origin: str) -> Entry:
     if isinstance(target, Path):
         return Entry("recipe", name, target, origin)
     if not (isinstance(target, type) and issubclass(target, Term) and hasattr(target, "kind")):
-        raise PluginError(
-            f"{name!r} must be a subclass of Loss, Sparsity, Regularizer, Scorer, Stage or Solver."
-        )
+        raise PluginError(f"{name!r} must be a subclass of Loss, Sparsity, Regularizer, Scorer, Stage or Solver.")
     parameter_types(target)  # read the annotations while the defining module is certain to exist
     target.registered_name = name  # type: ignore[attr-defined]
     return Entry(target.kind, name, target, origin)

@@ -60,9 +60,7 @@ def offer_tile(
 
 
 @compiled
-def merge(
-    other_distances: Array, other_neighbors: Array, distances: Array, neighbors: Array, limits: Array
-) -> None:
+def merge(other_distances: Array, other_neighbors: Array, distances: Array, neighbors: Array, limits: Array) -> None:
     """Fold another thread's lists into these."""
     for i in range(len(distances)):
         for k in range(distances.shape[1]):

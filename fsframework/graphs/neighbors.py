@@ -41,9 +41,7 @@ def class_graphs(data: Data, n_neighbors: int = 10) -> list[Any]:
             return graphs
         work = data.n_features**2 * sum(len(rows) + 30 for rows in groups)
         return list(
-            thread_map(
-                lambda rows: _graphs(data, [rows], n_neighbors)[0], groups, "Building label graphs", work
-            )
+            thread_map(lambda rows: _graphs(data, [rows], n_neighbors)[0], groups, "Building label graphs", work)
         )
 
     return data.cached(("class_graphs", n_neighbors), build)
@@ -85,7 +83,7 @@ def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: b
             )
         distances, neighbors, limits = found[threading.get_ident()]
         for a, b in pairs:
-            total = None
+            total: Any = None
             for g in range(n_graphs):
                 if g == len(groups):
                     products = total
@@ -93,34 +91,22 @@ def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: b
                     products = np.ascontiguousarray(panels[g][a].T @ panels[g][b])
                     if with_total:
                         total = products if total is None else np.add(total, products, out=total)
-                kernels.offer_tile(
-                    products, starts[a], starts[b], norms[g], distances[g], neighbors[g], limits[g]
-                )
+                kernels.offer_tile(products, starts[a], starts[b], norms[g], distances[g], neighbors[g], limits[g])
 
     # Tiles near the diagonal go first: where adjacent features are alike, they set tight limits early.
     pairs = [(a, a + gap) for gap in range(len(starts)) for a in range(len(starts) - gap)]
     work = d * d * sum(len(rows) + 30 for rows in groups)
     size = int(np.clip(len(pairs) * 2e9 // max(work, 1), 1, _TILES_PER_TASK)) if len(pairs) > 64 else 1
-    list(
-        thread_map(
-            visit, [pairs[i : i + size] for i in range(0, len(pairs), size)], "Building feature graphs", work
-        )
-    )
+    list(thread_map(visit, [pairs[i : i + size] for i in range(0, len(pairs), size)], "Building feature graphs", work))
 
-    (distances, neighbors, limits), *others = found.values() or [
-        (np.empty(shape), np.empty(shape, np.int32), norms)
-    ]
+    (distances, neighbors, limits), *others = found.values() or [(np.empty(shape), np.empty(shape, np.int32), norms)]
     graphs = []
     for g in range(n_graphs):
         for other in others:
             kernels.merge(other[0][g], other[1][g], distances[g], neighbors[g], limits[g])
-        indptr, indices, squared = kernels.edges(
-            distances[g], neighbors[g], norms[g], features, data.n_features
-        )
+        indptr, indices, squared = kernels.edges(distances[g], neighbors[g], norms[g], features, data.n_features)
         if bandwidths[g] <= 1e-12 * norms[g].max(initial=0.0):  # no rows, or all features alike on them
             graphs.append(csr_array((data.n_features, data.n_features)))
         else:
-            graphs.append(
-                csr_array((np.exp(squared / -bandwidths[g]), indices, indptr), shape=(data.n_features,) * 2)
-            )
+            graphs.append(csr_array((np.exp(squared / -bandwidths[g]), indices, indptr), shape=(data.n_features,) * 2))
     return graphs

@@ -54,9 +54,7 @@ def inlined(function: Function) -> Function:
 
 def compile_row_function(function: Callable[..., float]) -> Any:
     """Compile a sparsity term's value or prox to a C function."""
-    return _cached_if_possible(
-        lambda cache: numba.cfunc(_ROW_SIGNATURE, cache=cache, error_model="numpy"), function
-    )
+    return _cached_if_possible(lambda cache: numba.cfunc(_ROW_SIGNATURE, cache=cache, error_model="numpy"), function)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

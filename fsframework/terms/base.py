@@ -45,7 +45,7 @@ class Term:
         """The error for a method that the plugin should have defined."""
         return PluginError(f"The {self.label} does not define {method}().")
 
-    def identity(self, ignore: str = "") -> Hashable:
+    def identity(self, ignore: str = "") -> tuple[Any, ...]:
         """A key that is equal for terms of one class with the same parameters."""
         return type(self), tuple((name, _key(value)) for name, value in vars(self).items() if name != ignore)
 

@@ -52,9 +52,7 @@ class QuadraticForm:
             raise PluginError("A QuadraticForm takes per_column, or features and targets, but not both.")
         self.implicit = features if isinstance(features, ImplicitMatrix) else None
         self.is_per_column = per_column is not None
-        given = (
-            per_column if per_column is not None else [] if features is None or self.implicit else [features]
-        )
+        given = per_column if per_column is not None else [] if features is None or self.implicit else [features]
         self.matrices = [_as_csr(matrix) for matrix in given]
         targets = targets.toarray() if hasattr(targets, "toarray") else targets
         self.targets = None if targets is None else np.array(targets, dtype=float)
@@ -89,9 +87,7 @@ class QuadraticForm:
 
         def arrays(matrices: list[Any]) -> tuple[Array, Array, Array]:
             counts = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)])
-            indices = np.concatenate(
-                [matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe"
-            )
+            indices = np.concatenate([matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe")
             return np.cumsum(counts, dtype=np.intp), indices, np.concatenate([m.data for m in matrices])
 
         stacked = arrays(self.matrices)
@@ -129,7 +125,7 @@ class QuadraticForm:
         """Add ``factor`` times the gradient at the W whose only non-zero rows are ``rows``, at ``support``."""
         rows = (2.0 * factor * self.scale) * rows
         if self.target_pattern is None:
-            rows = rows @ self.targets
+            rows = rows @ np.asarray(self.targets)
         elif self.targets is not None:
             diagonal, constant = self.target_pattern
             rows = rows * diagonal + constant * rows.sum(axis=1, keepdims=True)

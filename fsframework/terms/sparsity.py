@@ -74,9 +74,7 @@ class Sparsity(Term):
         def prox(row: Array, level: float, step: float) -> float:
             shrunk = np.asarray(self.prox(row.copy(), level, step), dtype=float)
             if shrunk.shape != row.shape or not np.isfinite(shrunk).all():
-                raise PluginError(
-                    f"prox() of the {self.label} returned {shrunk!r} for the magnitudes {row!r}."
-                )
+                raise PluginError(f"prox() of the {self.label} returned {shrunk!r} for the magnitudes {row!r}.")
             row[:] = shrunk
             return 0.0
 
@@ -84,9 +82,7 @@ class Sparsity(Term):
             def call(address: int, size: int, level: float, step: float, _: int) -> float:
                 try:
                     if not raised:
-                        return method(
-                            np.frombuffer((ctypes.c_double * size).from_address(address)), level, step
-                        )
+                        return method(np.asarray((ctypes.c_double * size).from_address(address)), level, step)
                 except BaseException as error:  # an exception cannot pass through compiled code
                     raised.append(error)
                 return 0.0

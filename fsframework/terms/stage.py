@@ -88,9 +88,7 @@ class Scorer(Stage):
         def build() -> Array:
             scores = np.asarray(self.score(data), dtype=float)
             if scores.shape != (data.n_features,) or np.isnan(scores[data.usable]).any():
-                raise PluginError(
-                    f"score() of the {self.label} must return {data.n_features} numbers without NaN."
-                )
+                raise PluginError(f"score() of the {self.label} must return {data.n_features} numbers without NaN.")
             return np.where(data.usable, scores, 0.0)
 
         return data.cached(("scores", self.identity(ignore="share")), build)

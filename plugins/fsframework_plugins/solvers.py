@@ -1,8 +1,9 @@
 """Solvers."""
 
-from fsframework import FastSolver, Solver, hookimpl
+from fsframework import CvxpySolver, FastSolver, Solver, hookimpl
+from fsframework_plugins.alm import AugmentedLagrangian
 
 
 @hookimpl
 def fsframework_terms() -> dict[str, type[Solver]]:
-    return {"fast": FastSolver}
+    return {"fast": FastSolver, "cvxpy": CvxpySolver, "alm": AugmentedLagrangian}

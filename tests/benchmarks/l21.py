@@ -43,9 +43,7 @@ def synthetic(name):
     n, d, r, density, correlation = SYNTHETIC[name]
     random = np.random.default_rng(0)
     if density < 1:
-        X = scipy.sparse.random(
-            n, d, density, format="csc", random_state=random, data_rvs=random.standard_normal
-        )
+        X = scipy.sparse.random(n, d, density, format="csc", random_state=random, data_rvs=random.standard_normal)
     else:
         X = harness.z_scored(
             np.sqrt(1 - correlation) * random.standard_normal((n, d))
@@ -65,11 +63,7 @@ SYNTHETIC = {  # samples, features, classes, density, correlation
 
 def problems(arguments):
     for name in arguments.sets:
-        X, y = (
-            synthetic(name)
-            if name in SYNTHETIC
-            else harness.read(arguments.data, name.removeprefix("sparse-"))
-        )
+        X, y = synthetic(name) if name in SYNTHETIC else harness.read(arguments.data, name.removeprefix("sparse-"))
         if name.startswith("sparse-"):  # scaled but not centred, which the peers could not do implicitly
             X = scipy.sparse.csc_matrix(X, dtype=float)
             X.data /= np.repeat(np.sqrt(X.power(2).mean(axis=0).A1), np.diff(X.indptr))
@@ -79,9 +73,7 @@ def problems(arguments):
         centered = np.asfortranarray(Y - Y.mean(axis=0))
         largest = np.linalg.norm(X.T @ centered, axis=1).max() * (1 if arguments.multinomial else 2)
         grids = (
-            {"path": np.geomspace(1, 0.02, 30)}
-            if arguments.path
-            else {ratio: [ratio] for ratio in arguments.ratios}
+            {"path": np.geomspace(1, 0.02, 30)} if arguments.path else {ratio: [ratio] for ratio in arguments.ratios}
         )
         for label, ratios in grids.items():
             yield (
@@ -108,9 +100,7 @@ def main():
     arguments = parser.parse_args()
     peers = {} if arguments.multinomial else {"scikit-learn": scikit_learn, "skglm": with_skglm}
     warnings.simplefilter("ignore")
-    harness.print_header(
-        "data", "alpha", "fsframework, ms", *peers, *["adelie"] * bool(arguments.adelie), "ratio"
-    )
+    harness.print_header("data", "alpha", "fsframework, ms", *peers, *["adelie"] * bool(arguments.adelie), "ratio")
     ratios = []
     for name, label, problem in problems(arguments):
         best = problem.objectives(ours(problem, 1e-7))

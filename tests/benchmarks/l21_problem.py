@@ -43,9 +43,7 @@ class Problem:
                 np.save(Path(folder, "X.npy"), self.X)
             rest = {"Y": self.Y, "alphas": self.alphas, "multinomial": self.multinomial}
             np.savez(Path(folder, "rest.npz"), best=best, patience=patience, **rest)
-            printed = subprocess.run(
-                [python, __file__, folder], check=True, stdout=subprocess.PIPE, text=True
-            ).stdout
+            printed = subprocess.run([python, __file__, folder], check=True, stdout=subprocess.PIPE, text=True).stdout
         return tuple(json.loads(printed.splitlines()[-1]))
 
 
@@ -54,11 +52,7 @@ def main(folder):
 
     rest = np.load(folder / "rest.npz")
     dense = (folder / "X.npy").exists()
-    X = (
-        np.load(folder / "X.npy")
-        if dense
-        else scipy.sparse.csc_matrix(scipy.sparse.load_npz(folder / "X.npz"))
-    )
+    X = np.load(folder / "X.npy") if dense else scipy.sparse.csc_matrix(scipy.sparse.load_npz(folder / "X.npz"))
     problem = Problem(X, rest["Y"], rest["alphas"], bool(rest["multinomial"]))
     (n, d), r = X.shape, problem.Y.shape[1]
     family = adelie.glm.multinomial if problem.multinomial else adelie.glm.multigaussian

@@ -141,9 +141,7 @@ def test_reading_text_imports_neither_scipy_nor_scikit_learn(tmp_path):
     decimal=st.sampled_from(".,"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_whatever_the_csv_module_writes_is_read_back(
-    tmp_path_factory, values, label, separator, decimal, quoting
-):
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, values, label, separator, decimal, quoting):
     X = np.array(values) / 100
     labels = [label if row % 2 else "other" for row in range(len(X))]
     text = io.StringIO()
@@ -159,9 +157,7 @@ def test_whatever_the_csv_module_writes_is_read_back(
 
 
 @settings(derandomize=True, max_examples=200)
-@given(
-    st.lists(st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 9), st.text(',;"\n\t #.1x', max_size=3)))
-)
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 9), st.text(',;"\n\t #.1x', max_size=3))))
 def test_a_mangled_file_loads_or_gets_an_input_error(tmp_path_factory, edits):
     text = CLEAN
     for start, length, inserted in edits:

@@ -10,9 +10,7 @@ from fsframework.runtime.compiling import compiled
 _MEMORY = 6
 
 
-def iterate(
-    advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int
-) -> float:
+def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
     """Repeat ``advance`` on ``state``, extrapolating in between, until its violation is within ``tol``.
 
     Parameters

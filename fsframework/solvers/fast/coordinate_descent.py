@@ -51,9 +51,7 @@ class CoordinateDescent:
         curvature = self._sweeps.row_curvature + model.form_curvature + separable.ridge
         # A non-convex prox jumps when its step is long, so there the step is never longer than the residual's.
         steps = 1 / (
-            np.where(curvature > 0, curvature, model.kappa)
-            if self._convex
-            else np.maximum(curvature, model.kappa)
+            np.where(curvature > 0, curvature, model.kappa) if self._convex else np.maximum(curvature, model.kappa)
         )
         value = np.inf
 
@@ -93,9 +91,7 @@ def dense_sweeps(
     diagonal, coupling, repeats = None, _NO_COUPLING, 1
     if is_gram:
         blocks = np.arange(len(panels))
-        hessians = np.ascontiguousarray(
-            panels.reshape(len(panels), BLOCK, -1, BLOCK)[blocks, :, blocks][:, None]
-        )
+        hessians = np.ascontiguousarray(panels.reshape(len(panels), BLOCK, -1, BLOCK)[blocks, :, blocks][:, None])
     elif curvature is None:
         hessians = np.ascontiguousarray((panels @ panels.transpose(0, 2, 1))[:, None])
     else:
@@ -130,9 +126,7 @@ def sparse_sweeps(columns: Matrix, ones: bool, curvature: Curvature, convex: boo
     values, bound = columns.values, diagonal_bound(curvature, convex)
     starts = values.indptr.astype(np.uintp)
     means = np.zeros(values.shape[1]) if columns.right is None else columns.right
-    norms = values.power(2).T @ bound + means[:, None] * (
-        means[:, None] * bound.sum(axis=0) - 2 * (values.T @ bound)
-    )
+    norms = values.power(2).T @ bound + means[:, None] * (means[:, None] * bound.sum(axis=0) - 2 * (values.T @ bound))
     row_curvature = norms.max(axis=1)
     if ones:  # an empty column minus -1
         starts, means = np.append(starts, starts[-1]), np.append(means, -1.0)

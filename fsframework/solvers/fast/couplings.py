@@ -49,9 +49,7 @@ def restricted_forms(objective: Objective, working_set: Array, n_rows: int) -> t
             dense[t] = form.targets
         else:
             diagonals[t], constants[t] = form.target_pattern
-    starts = (
-        np.concatenate(counts).cumsum().view(np.uintp)
-    )  # unsigned indices spare numba's wraparound checks
+    starts = np.concatenate(counts).cumsum().view(np.uintp)  # unsigned indices spare numba's wraparound checks
     return ridge, Couplings(
         starts,
         np.concatenate(indices).view(np.uint32),

@@ -34,9 +34,7 @@ class Couplings(NamedTuple):
 
 
 @compiled
-def add_couplings(
-    j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array
-) -> None:
+def add_couplings(j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array) -> None:
     """Add row j of the forms' gradient, or of their slopes for those on magnitudes."""
     starts, indices, entries, table, diagonals, constants, dense = couplings
     m, r = W.shape

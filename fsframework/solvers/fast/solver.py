@@ -30,10 +30,7 @@ class FastSolver(Solver):
                 if point.residual <= self.tol or n_iter == self.max_iter:
                     break
                 working_set, complete = _working_set(point)
-                tol = (
-                    max((0.01 if complete else 0.15) * point.residual, 0.5 * self.tol)
-                    * objective.residual_unit
-                )
+                tol = max((0.01 if complete else 0.15) * point.residual, 0.5 * self.tol) * objective.residual_unit
                 proposal = Subproblem(point, working_set, experience).minimize(tol)
                 if objective.curvature_at_zero[1]:
                     point = proposal

@@ -20,9 +20,7 @@ class SparseColumns(NamedTuple):
 
 
 @inlined
-def _add_curved(
-    i: int, factor: float, vector: Array, diagonal: Array, coupling: Array | None, out: Array
-) -> None:
+def _add_curved(i: int, factor: float, vector: Array, diagonal: Array, coupling: Array | None, out: Array) -> None:
     """Add ``factor`` times sample i's Hessian times ``vector``."""
     for c in range(len(vector)):
         out[c] += factor * diagonal[i, c] * vector[c]

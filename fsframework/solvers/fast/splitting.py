@@ -38,9 +38,7 @@ class Splitting:
     def _factor(self, ridge: Array) -> None:
         """Invert ``I + S hessian S`` with ``S = (metric + ridge)^(-1/2)``, through the smaller of its two sides."""
         self._factored_ridge, self._scale = ridge, 1 / np.sqrt(self._metric + ridge)
-        scaled = np.multiply(
-            self._hessian, self._scale[:, None], out=np.empty(self._hessian.shape, np.float32)
-        )
+        scaled = np.multiply(self._hessian, self._scale[:, None], out=np.empty(self._hessian.shape, np.float32))
         if self._is_gram:
             scaled *= self._scale.astype(np.float32)
         system = scaled.T if self._is_gram else blas.ssyrk(1.0, scaled.T, lower=1)
@@ -50,9 +48,7 @@ class Splitting:
             raise Stalled
         inverse = lapack.strtri(lower, lower=1, overwrite_c=1)[0]
         # The inverse is root @ root.T, or by Woodbury's identity I - root @ root.T.
-        self._root = (
-            inverse if self._is_gram else blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1)
-        ).T
+        self._root = (inverse if self._is_gram else blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1)).T
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         model, W, metric = self._model, self.W, self._metric
@@ -97,9 +93,7 @@ class Splitting:
             amplification = violation / largest if largest else 1.0
             if violation <= tol:
                 change = W - model.start
-                value = 0.5 * np.vdot(self._curved(change), change) + model.value_without_loss_curvature(
-                    W, separable
-                )
+                value = 0.5 * np.vdot(self._curved(change), change) + model.value_without_loss_curvature(W, separable)
                 if value > ceiling + 1e-12 * abs(ceiling) + tol * np.abs(change).max():
                     violation, amplification = 2 * tol, 2 * amplification
             return violation, length
@@ -187,9 +181,7 @@ def _reflect(
         shrink(point, shrunk, j < n_nonnegative, step, levels[j], scales[j], prox, parameters)
         for c in range(r):
             W[j, c] = shrunk[c]
-            right[j, c] = scale[j] * (
-                metric[j] * (2.0 * shrunk[c] - point[c] - anchor[j, c]) - gradient[j, c]
-            )
+            right[j, c] = scale[j] * (metric[j] * (2.0 * shrunk[c] - point[c] - anchor[j, c]) - gradient[j, c])
             if couplings is not None:  # keep full precision until the couplings' gradient has been added
                 state[1, j, c] = metric[j] * (2.0 * shrunk[c] - point[c] - anchor[j, c]) - gradient[j, c]
     if couplings is not None:

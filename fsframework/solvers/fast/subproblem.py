@@ -58,15 +58,11 @@ class Subproblem:
             rows = self._descend(tol)
         offset = rows[m] if self.free_intercept else point.offset
         if objective.fit_intercept and not self.free_intercept:
-            offset = offset - point.offset_gradient / (
-                objective.curvature_at_zero[0] * objective.data.total_weight
-            )
+            offset = offset - point.offset_gradient / (objective.curvature_at_zero[0] * objective.data.total_weight)
         predictions = self.columns @ rows[:m]
         if objective.fit_intercept:
             predictions += offset
-        return Point(
-            objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions
-        )
+        return Point(objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions)
 
     def _rows(self, per_feature: Array, for_intercept: Array | float = 0.0) -> Array:
         rows = per_feature.take(self.working_set, axis=0)
@@ -113,18 +109,14 @@ class Subproblem:
             diagonal = np.broadcast_to(
                 constant if weights is None else constant * weights[:, None], objective.data.Y.shape
             )
-            return CoordinateDescent(
-                model, sparse_sweeps(columns, False, Curvature(diagonal), convex), convex
-            )
+            return CoordinateDescent(model, sparse_sweeps(columns, False, Curvature(diagonal), convex), convex)
         split = convex and self.experience.splitting_works and min(m, n) <= _LARGEST_FACTOR
         size = m if split else padded(m)
         if is_gram:
             rows = gram_store(objective).among(self.working_set, constant, size)
         else:
             rows = np.zeros((size, n))
-            np.multiply(
-                columns.values.T, np.sqrt(constant if weights is None else constant * weights), out=rows[:m]
-            )
+            np.multiply(columns.values.T, np.sqrt(constant if weights is None else constant * weights), out=rows[:m])
         return (
             Splitting(model, rows, is_gram)
             if split
@@ -140,9 +132,7 @@ class Subproblem:
             curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
         convex = objective.sparsity.convex
         if columns.is_sparse:
-            return CoordinateDescent(
-                model, sparse_sweeps(columns, self.free_intercept, curvature, convex), convex
-            )
+            return CoordinateDescent(model, sparse_sweeps(columns, self.free_intercept, curvature, convex), convex)
         rows = np.zeros((padded(len(model.start)), n))
         rows[:m], rows[m : len(model.start)] = columns.values.T, 1.0
         return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
@@ -175,13 +165,9 @@ class Subproblem:
                 # Damping of over half the curvature along the move is enough for descent.
                 if bend <= 1.5 * experience.general_damping * length or length <= 1e-28 * np.vdot(W, W):
                     break
-                experience.general_damping = float(
-                    min(bend / length, 10 * experience.general_damping or np.inf)
-                )
+                experience.general_damping = float(min(bend / length, 10 * experience.general_damping or np.inf))
                 method.state[:] = before
             value += objective.general_value(self._all_rows(W)) - regularizer_value(W, added, None)
-            return violation + largest_row_norm(
-                change + np.sign(W) * slope_change - damping[:, None] * move
-            ), value
+            return violation + largest_row_norm(change + np.sign(W) * slope_change - damping[:, None] * move), value
 
         iterate(advance, method.state, W.size, tol, MAX_ROUNDS)

@@ -19,9 +19,7 @@ class SparseModel(ModelStage):
         objective, solution = self._fit(data, chosen, budget)
         norms = solution.row_norms
         entering = objective.entering_alphas(solution) if objective.alpha else np.full(len(norms), np.nan)
-        order = with_copies_last(
-            best_first(norms, np.where(np.isnan(entering), -np.inf, entering)), objective
-        )
+        order = with_copies_last(best_first(norms, np.where(np.isnan(entering), -np.inf, entering)), objective)
         diagnostics = solution_diagnostics(solution) | {"entering_alpha": entering}
         return Ranking(order, norms, solution.weights, norms == 0, diagnostics)
 
@@ -36,9 +34,7 @@ class SparseModel(ModelStage):
         key = ("path", self.identity(ignore="share"))
         largest, start = data.cached((key, "top"), objective.alpha_max)
         path: list[Solution] = data.cached(key, list)
-        wanted = min(
-            budget, np.count_nonzero(objective.data.usable) - np.count_nonzero(objective.data.usable[chosen])
-        )
+        wanted = min(budget, int(objective.data.usable.sum() - objective.data.usable[chosen].sum()))
         ratio, step = self.alpha_ratio or FIRST_RATIO, 0
         while True:
             objective = objective.with_(alpha=ratio * largest)

@@ -1,0 +1,41 @@
+"""The residual and the objective in plain NumPy, from the terms' own methods and none of the solver's code."""
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.objective import Point
+
+
+def proximal_step(point: Point, rows: Array) -> Array:
+    """Some rows of ``prox(W - step gradient)``."""
+    objective, W = point.objective, point.W
+    gradient = objective.X.T @ objective.loss_gradient(objective.X @ W + point.offset)
+    slopes = np.zeros(W.shape)
+    for term in objective.regularizers:
+        part = term.strength * term.gradient(objective.seen_by(term, W), objective.data)
+        part[objective.exempt] = 0.0
+        gradient, slopes = (gradient, slopes + part) if term.on_magnitudes else (gradient + part, slopes)
+    steps, levels, scales = objective.steps[rows], objective.levels[rows], objective.scales[rows]
+    moved = W[rows] - steps[:, None] * gradient[rows]
+    magnitudes = np.maximum((moved if objective.nonnegative else np.abs(moved)) - steps[:, None] * slopes[rows], 0.0)
+    for row, step, level, scale in zip(magnitudes, steps, levels, scales, strict=True):
+        if level > 0:
+            row[:] = np.asarray(objective.sparsity.prox(scale * row, level, step * scale)) / scale
+    return np.asarray(np.sign(moved) * magnitudes)
+
+
+def plain_residual(point: Point) -> float:
+    objective = point.objective
+    rows = np.flatnonzero(objective.steps)
+    violations = np.linalg.norm(point.W[rows] - proximal_step(point, rows), axis=1) / objective.steps[rows]
+    return float(max(violations.max(initial=0.0), np.linalg.norm(point.offset_gradient))) / objective.residual_unit
+
+
+def plain_value(point: Point) -> float:
+    objective, W = point.objective, point.W
+    value = objective.loss_value(objective.X @ W + point.offset)
+    for j in np.flatnonzero(W.any(axis=1) & (objective.levels > 0)):
+        value += objective.sparsity.value(objective.scales[j] * np.abs(W[j]), objective.levels[j]) / objective.scales[j]
+    return value + sum(
+        term.strength * term.value(objective.seen_by(term, W), objective.data) for term in objective.regularizers
+    )

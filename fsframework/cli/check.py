@@ -1,0 +1,38 @@
+"""``fsframework check``."""
+
+from types import SimpleNamespace
+
+import typer
+
+from fsframework.checking.comparison import CHECK_TOL, check_objective
+from fsframework.cli import inputs
+from fsframework.config.building import walk
+from fsframework.config.recipes import load_recipe
+from fsframework.errors import InputError
+from fsframework.pipeline import feature_count, run_stages
+from fsframework.safe_text import printable
+from fsframework.solvers.fast.solver import FastSolver
+from fsframework.terms.solver import Solver
+
+
+def run(arguments: SimpleNamespace) -> None:
+    inputs.run_plugins(arguments)
+    stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
+    data = inputs.training_data(inputs.read(arguments.data, arguments), arguments)
+    k = feature_count(inputs.parse_count(arguments.k), data.n_features, len(data.keep))
+    reports = []
+    for stage, chosen, budget, _ in run_stages(stages, data, k):
+        if (objective := stage.solved_objective(data, chosen, budget)) is None:
+            inputs.note("The %s has no objective to check.", stage.label)
+            continue
+        solver = next((term for term in walk(stage) if isinstance(term, Solver)), FastSolver())
+        if isinstance(solver, FastSolver):
+            solver = FastSolver(tol=min(solver.tol, CHECK_TOL), max_iter=solver.max_iter)
+        reports.append(check_objective(objective, solver, arguments.max_features))
+        lines = [f"The {stage.label} at alpha = {objective.alpha:.6g}", *str(reports[-1]).splitlines()]
+        print("\n".join(map(printable, lines)))
+    if not reports:
+        raise InputError(
+            f"No stage of the recipe {arguments.recipe} solves an objective, so there is nothing to check."
+        )
+    raise typer.Exit(0 if all(reports) else 1)

@@ -1,0 +1,98 @@
+"""Contract checks for plugin authors' own tests."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from sklearn.base import clone
+
+from fsframework.checking.comparison import check_objective
+from fsframework.checking.faults import term_faults
+from fsframework.config.building import build_term, describe
+from fsframework.data.training import Data
+from fsframework.data.validation import selection_data
+from fsframework.errors import InputError
+from fsframework.objective import Objective
+from fsframework.pipeline import run_recipe
+from fsframework.terms.base import Term
+from fsframework.terms.loss import Loss
+from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.solver import Solver
+from fsframework.terms.sparsity import Sparsity
+from fsframework.terms.stage import Stage
+
+__all__ = ["check_term"]
+
+
+def check_term(term: Term | type[Term], X: Any = None, y: Any = None) -> None:
+    """Check a term against its contract, and raise an AssertionError that lists what is wrong.
+
+    Losses, sparsity terms and regularizers: the gradient against finite differences, the prox against its
+    definition, the cvxpy form against the value, a majorant (it touches, shares the slope and lies above),
+    and the declared facts. Stages and scorers: a repeatable selection. Solvers: a truthful report.
+    All: pickling and cloning.
+
+    Parameters
+    ----------
+    term : Term
+        An object, or a class whose parameters all have defaults.
+    X, y : optional
+        Data, for a term that needs particular features. By default the term meets small problems with
+        12 features (``x0`` to ``x11``) for classes, labels and regression, except those that it refuses.
+    """
+    __tracebackhide__ = True
+    term = term() if isinstance(term, type) else term
+    if not isinstance(term, Term):
+        raise InputError(f"check_term takes a term object, not {term!r}.")
+    faults = list(_copying_faults(term))
+    datasets = list(_small_problems()) if X is None else [selection_data(X, y)]
+    if not (accepted := [data for data in datasets if not term.refusals(data)]):
+        faults += term.refusals(datasets[0])
+    for data in accepted:
+        try:
+            found = _behaviour_faults(build_term(type(term), term, term.kind), data)
+        except InputError as error:
+            found = [str(error)]
+        known = {fault.partition(":")[0] for fault in faults}
+        faults += [fault for fault in found if fault.partition(":")[0] not in known]
+    if faults:
+        raise AssertionError("\n".join(faults))
+
+
+def _small_problems() -> Iterator[Data]:
+    random = np.random.default_rng(0)
+    X = random.standard_normal((40, 12)) + random.standard_normal((40, 1))
+    signal = X[:, :3] + random.standard_normal((40, 3))
+    for y in (signal.argmax(axis=1), signal > 0, signal):
+        yield selection_data(X, y)
+
+
+def _copying_faults(term: Term) -> Iterator[str]:
+    for action in ("pickled", "cloned"):
+        try:
+            copy = clone(term) if action == "cloned" else pickle.loads(cloudpickle.dumps(term))
+            if describe(copy) != describe(term):
+                yield f"The {term.label} has other parameters after it is {action}."
+        except Exception as error:
+            yield f"The {term.label} cannot be {action}: {error}"
+
+
+def _behaviour_faults(term: Term, data: Data) -> list[str]:
+    if isinstance(term, Loss | Sparsity | Regularizer):
+        return term_faults(term, data)
+    if isinstance(term, Solver):
+        model = build_term(Loss, "squared", ""), build_term(Sparsity, "l21", "")
+        report = check_objective(Objective(data, *model, alpha=5.0, nonnegative=True), term)
+        solution = report.solution
+        if not np.allclose([solution.objective, solution.residual], [report.objective, report.residual], atol=1e-9):
+            return [f"The {term.label} does not report the true objective and residual of its weights."]
+        return []
+    assert isinstance(term, Stage)
+    before, k = (data.X.toarray().copy(), data.Y.copy()), min(4, data.n_features)
+    first, second = (run_recipe([term], data.variant(), k).selected for _ in range(2))
+    faults = [] if np.array_equal(first, second) else [f"The {term.label} selects other features when it runs again."]
+    if not (np.array_equal(before[0], data.X.toarray()) and np.array_equal(before[1], data.Y)):
+        faults.append(f"The {term.label} modifies the data.")
+    return faults
