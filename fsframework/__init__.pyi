@@ -15,6 +15,7 @@ from .errors import PluginError as PluginError
 from .errors import RecipeError as RecipeError
 from .files.dataset import Dataset as Dataset
 from .files.loading import load as load
+from .graphs.edges import read_edges as read_edges
 from .graphs.laplacian import laplacian as laplacian
 from .graphs.neighbors import class_graphs as class_graphs
 from .graphs.neighbors import feature_graph as feature_graph
@@ -26,6 +27,7 @@ from .runtime.progress import progress as progress
 from .runtime.threads import thread_map as thread_map
 from .selectors import DRFS as DRFS
 from .selectors import FeatureSelector as FeatureSelector
+from .solvers.fast.linear import solve_quadratic as solve_quadratic
 from .solvers.fast.solver import FastSolver as FastSolver
 from .solvers.reference.solver import CvxpySolver as CvxpySolver
 from .solving import solve as solve

@@ -139,14 +139,21 @@ class Objective:
         return np.where(self.kappa > 0, self.kappa, 1.0) if self.sparsity.curvature_scaled else np.ones(len(self.kappa))
 
     @cached_property
+    def gradient_at_zero(self) -> Array:
+        """The loss's gradient with respect to W, where W and the intercept are zero."""
+        key = "gradient_at_zero", self.loss.identity(), self.fit_intercept
+        return self.data.cached(key, lambda: self.X.T @ self.loss_gradient(np.zeros_like(self.data.Y)))
+
+    @cached_property
     def residual_unit(self) -> float:
         """What the residual is divided by: alpha, or without sparsity the largest row gradient at zero."""
+        return self.alpha or float(np.linalg.norm(self.gradient_at_zero, axis=1).max()) or 1.0
 
-        def build() -> float:
-            gradient = self.X.T @ self.loss_gradient(np.zeros_like(self.data.Y))
-            return float(np.sqrt(np.einsum("ij,ij->i", gradient, gradient).max())) or 1.0
-
-        return self.alpha or self.data.cached(("unit", self.loss.identity(), self.fit_intercept), build)
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether the minimiser solves a linear system."""
+        signed_forms = not self.general_regularizers and not any(term.on_magnitudes for term in self.regularizers)
+        return self.curvature_at_zero[1] and self.alpha == 0 and not self.nonnegative and signed_forms
 
     @cached_property
     def _live(self) -> tuple[Array, Matrix] | None:
@@ -281,6 +288,12 @@ class Point:
         if not self.objective.fit_intercept:
             return np.zeros_like(self.offset)
         return np.ones(len(self.predictions)) @ self.prediction_gradient
+
+    @property
+    def best_offset(self) -> Array:
+        """The offset that minimises a quadratic loss. X is centred, so it is the same for every W."""
+        curvature = self.objective.curvature_at_zero[0] * self.objective.data.total_weight
+        return self.offset - self.offset_gradient / curvature
 
     @cached_property
     def general_gradients(self) -> tuple[Array, Array]:

@@ -59,6 +59,17 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.recipe_ = {"stages": describe(stages)}
         return self
 
+    def features_by_class(self) -> dict[Any, dict[str, float]]:
+        """For each class, label or output, the selected features that serve it and their weights, largest first."""
+        check_is_fitted(self, "selected_")
+        if self.weights_ is None:
+            raise InputError("The recipe has no model, so it has no weights by class.")
+        names, weights = self.get_feature_names_out(), self.weights_[np.sort(self.selected_)]
+        return {
+            target: {names[j]: float(column[j]) for j in np.argsort(-np.abs(column), kind="stable") if column[j]}
+            for target, column in zip(self.target_names_.tolist(), weights.T, strict=True)
+        }
+
     def _get_support_mask(self) -> Array:
         check_is_fitted(self, "selected_")
         mask = np.zeros(self.n_features_in_, dtype=bool)

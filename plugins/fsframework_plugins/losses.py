@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Loss, hookimpl
+from fsframework import Array, Curvature, Loss, Positive, Task, hookimpl
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Squared(Loss):
         return np.asarray(np.einsum("ij,ij->i", errors, errors))
 
     def gradient(self, predictions: Array, Y: Array) -> Array:
-        return 2.0 * (predictions - Y)
+        return np.asarray(2.0 * (predictions - Y))
 
     def curvature(self, predictions: Array, Y: Array) -> float:
         return 2.0
@@ -30,6 +30,117 @@ class Squared(Loss):
         return cvxpy.sum(cvxpy.square(predictions - Y), axis=1)
 
 
+@dataclass
+class Huber(Loss):
+    """Squared error up to delta, and 2 delta |error| - delta^2 beyond it, so that outliers count less."""
+
+    convex = True
+
+    delta: Positive = 1.0
+
+    def value(self, predictions: Array, Y: Array) -> Array:
+        sizes = np.abs(predictions - Y)
+        clipped = np.minimum(sizes, self.delta)
+        return np.asarray(np.einsum("ij,ij->i", clipped, 2 * sizes - clipped))
+
+    def gradient(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(2.0 * np.clip(predictions - Y, -self.delta, self.delta))
+
+    def curvature(self, predictions: Array, Y: Array) -> Array:
+        # Beyond delta the loss is straight. A share of its secant's slope keeps the model bounded there.
+        sizes = np.abs(predictions - Y)
+        return np.where(sizes <= self.delta, 2.0, 0.2 * self.delta / np.maximum(sizes, self.delta))
+
+    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
+        import cvxpy
+
+        return cvxpy.sum(cvxpy.huber(predictions - Y, self.delta), axis=1)
+
+
+def _signs(Y: Array) -> Array:
+    return np.where(Y > 0, 1.0, -1.0)
+
+
+@dataclass
+class SquaredHinge(Loss):
+    """The loss of a linear SVM, max(0, 1 - margin)^2, for each class or label against the rest."""
+
+    convex = True
+    needs_classes = True
+
+    def value(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray((np.maximum(1 - _signs(Y) * predictions, 0) ** 2).sum(axis=1))
+
+    def gradient(self, predictions: Array, Y: Array) -> Array:
+        signs = _signs(Y)
+        return np.asarray(-2.0 * signs * np.maximum(1 - signs * predictions, 0))
+
+    def curvature(self, predictions: Array, Y: Array) -> Array:
+        return np.where(_signs(Y) * predictions < 1, 2.0, 0.0)
+
+    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
+        import cvxpy
+
+        return cvxpy.sum(cvxpy.square(cvxpy.pos(1 - cvxpy.multiply(_signs(Y), predictions))), axis=1)
+
+
+@dataclass
+class Logistic(Loss):
+    """Negative log-likelihood: multinomial for classes, and one logistic model per label for multi-label data."""
+
+    convex = True
+    needs_classes = True
+
+    def for_task(self, task: Task) -> Loss:
+        return _Multinomial() if task == "classes" else self
+
+    def value(self, predictions: Array, Y: Array) -> Array:
+        margins = _signs(Y) * predictions
+        return np.asarray((np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)).sum(axis=1))
+
+    def gradient(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(0.5 * (np.tanh(predictions / 2) - _signs(Y)))
+
+    def curvature(self, predictions: Array, Y: Array) -> Array | Curvature:
+        odds = np.exp(-np.abs(predictions))
+        return np.asarray(odds / (1 + odds) ** 2)
+
+    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
+        import cvxpy
+
+        return cvxpy.sum(cvxpy.logistic(-cvxpy.multiply(_signs(Y), predictions)), axis=1)
+
+
+def _softmax(predictions: Array) -> tuple[Array, Array]:
+    """The class probabilities, and the log of each sample's sum of exponentials."""
+    # NumPy reduces short rows slowly, so the work runs along the samples.
+    scores = predictions.T.copy()
+    largest = scores.max(axis=0)
+    scores -= largest
+    totals = np.exp(scores, out=scores).sum(axis=0)
+    scores /= totals
+    return scores.T, largest + np.log(totals)
+
+
+class _Multinomial(Logistic):
+    registered_name = "logistic"
+
+    def value(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(_softmax(predictions)[1] - np.einsum("ij,ij->i", predictions, Y > 0))
+
+    def gradient(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(_softmax(predictions)[0] - (Y > 0))
+
+    def curvature(self, predictions: Array, Y: Array) -> Curvature:
+        probabilities = _softmax(predictions)[0]
+        return Curvature(probabilities, probabilities)
+
+    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
+        import cvxpy
+
+        return cvxpy.log_sum_exp(predictions, axis=1) - cvxpy.sum(cvxpy.multiply(1.0 * (Y > 0), predictions), axis=1)
+
+
 @hookimpl
 def fsframework_terms() -> dict[str, type[Loss]]:
-    return {"squared": Squared}
+    return {"squared": Squared, "huber": Huber, "squared_hinge": SquaredHinge, "logistic": Logistic}

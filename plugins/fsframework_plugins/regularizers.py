@@ -1,8 +1,13 @@
 """General-purpose regularizers."""
 
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from fsframework import Data, QuadraticForm, Regularizer, hookimpl
+import numpy as np
+
+from fsframework import Array, Data, ImplicitMatrix, QuadraticForm, Regularizer, hookimpl, laplacian, read_edges
 
 
 @dataclass
@@ -17,6 +22,90 @@ class Ridge(Regularizer):
         return QuadraticForm(scale=data.total_weight if self.per_sample else 1.0)
 
 
+@dataclass
+class AddedL1(Regularizer):
+    """The sum of all magnitudes. Added to l21, it gives the sparse-group lasso."""
+
+    convex = True
+    on_magnitudes = True
+
+    def value(self, W: Array, data: Data) -> float:
+        return float(W.sum())
+
+    def gradient(self, W: Array, data: Data) -> Array:
+        return np.ones(W.shape)
+
+    def cvxpy_expression(self, W: Any, data: Data) -> Any:
+        import cvxpy
+
+        return cvxpy.sum(W)
+
+
+@dataclass
+class FeatureGraph(Regularizer):
+    """Pull together the weights of features that your own network joins: trace(W' L W)."""
+
+    convex = True
+
+    edges: Path | Any
+    skip_unknown: bool = False
+
+    def quadratic_form(self, data: Data) -> QuadraticForm:
+        graph = read_edges(self.edges, data.feature_names, skip_unknown=self.skip_unknown)
+        # A feature that is left out of the model must not pull its neighbours to zero.
+        graph = graph.multiply(data.usable[:, None]).multiply(data.usable[None, :])
+        return QuadraticForm(features=laplacian(graph))
+
+
+class _SquaredCosines(ImplicitMatrix):
+    def __init__(self, data: Data) -> None:
+        self._X = data.X.weighted(data.sample_weight)
+        norms = self._X.squared_norms()
+        self._inverse_norms = np.divide(1.0, norms, out=np.zeros(len(norms)), where=norms > 0)
+
+    def diagonal(self) -> Array:
+        return np.asarray(1.0 * (self._inverse_norms > 0))
+
+    def block(self, rows: Array, columns: Array | slice) -> Array:
+        products = self._X.columns(rows).T @ self._X.columns(columns)
+        return np.asarray(products**2 * self._inverse_norms[rows, None] * self._inverse_norms[columns])
+
+
+@dataclass
+class Uncorrelated(Regularizer):
+    """Keep correlated features from serving the same class: sum_l |w_l|' C |w_l|, with C the squared cosines."""
+
+    convex = True
+    on_magnitudes = True
+
+    def quadratic_form(self, data: Data) -> QuadraticForm:
+        return QuadraticForm(features=_SquaredCosines(data))
+
+
+@dataclass
+class LabelCorrelation(Regularizer):
+    """Give labels that occur together similar weights: trace(W L W'), with L the Laplacian of their cosines."""
+
+    convex = True
+    needs_classes = True
+
+    def quadratic_form(self, data: Data) -> QuadraticForm:
+        present = 1.0 * (data.Y > 0)
+        together = present.T @ (present if data.sample_weight is None else present * data.sample_weight[:, None])
+        norms = np.sqrt(np.where(together.diagonal() > 0, together.diagonal(), 1.0))
+        cosines = together / np.outer(norms, norms)
+        np.fill_diagonal(cosines, 0.0)
+        if not cosines.any():
+            warnings.warn(f"The {self.label} is zero, because no two labels occur together.", stacklevel=2)
+        return QuadraticForm(targets=np.diag(cosines.sum(axis=1)) - cosines)
+
+
 @hookimpl
 def fsframework_terms() -> dict[str, type[Regularizer]]:
-    return {"ridge": Ridge}
+    return {
+        "ridge": Ridge,
+        "l1": AddedL1,
+        "feature_graph": FeatureGraph,
+        "uncorrelated": Uncorrelated,
+        "label_correlation": LabelCorrelation,
+    }

@@ -7,6 +7,7 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.objective import Objective, Point
 from fsframework.runtime.progress import progress
+from fsframework.solvers.fast.linear import solve_quadratic
 from fsframework.terms.solver import Solution, Solver
 
 _FIRST_WORKING_SET = 64
@@ -29,6 +30,9 @@ class FastSolver(Solver):
                     history.append((point.value, point.residual))
                 if point.residual <= self.tol or n_iter == self.max_iter:
                     break
+                if n_iter == 0 and objective.is_quadratic and objective.steps.any():
+                    point = _linear_solution(point, self.tol)
+                    continue
                 working_set, complete = _working_set(point)
                 tol = max((0.01 if complete else 0.15) * point.residual, 0.5 * self.tol) * objective.residual_unit
                 proposal = Subproblem(point, working_set, experience).minimize(tol)
@@ -41,6 +45,14 @@ class FastSolver(Solver):
                     )
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
+
+
+def _linear_solution(point: Point, tol: float) -> Point:
+    objective, W = point.objective, np.zeros(point.W.shape)
+    rows = np.flatnonzero(objective.steps)
+    # Conjugate gradients measure all rows together, and the residual measures the worst.
+    W[rows] = solve_quadratic(objective, rows, point.W[rows], 0.5 * tol / np.sqrt(len(rows)))
+    return objective.at(W, point.best_offset - objective.column_means @ W)
 
 
 def _working_set(point: Point) -> tuple[Array, bool]:

@@ -56,9 +56,7 @@ class Subproblem:
         except Stalled:
             self.experience.splitting_works = False
             rows = self._descend(tol)
-        offset = rows[m] if self.free_intercept else point.offset
-        if objective.fit_intercept and not self.free_intercept:
-            offset = offset - point.offset_gradient / (objective.curvature_at_zero[0] * objective.data.total_weight)
+        offset = rows[m] if self.free_intercept else point.best_offset
         predictions = self.columns @ rows[:m]
         if objective.fit_intercept:
             predictions += offset

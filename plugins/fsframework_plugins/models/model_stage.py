@@ -66,6 +66,12 @@ class ModelStage(Stage):
             exempt=data.keep,
         )
 
+    def ranking_keys(self, objective: Objective, solution: Solution) -> tuple[Array, Array]:
+        """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""
+        norms = solution.row_norms
+        entering = objective.entering_alphas(solution) if objective.alpha else np.full(len(norms), np.nan)
+        return norms, np.where(np.isnan(entering), -np.inf, entering)
+
     def solve(self, objective: Objective, start: Solution | None) -> Solution:
         solver = cast(Solver, self.solver)
         return (solver if self.tol is None else replace(solver, tol=self.tol)).solve(objective, start)
@@ -75,9 +81,3 @@ def solution_diagnostics(solution: Solution) -> dict[str, Any]:
     """The figures of a solve that a selector reports."""
     names = ("alpha", "objective", "residual", "converged", "n_iter", "intercept")
     return {name: getattr(solution, name) for name in names}
-
-
-def with_copies_last(order: Array, objective: Objective) -> Array:
-    """Move the columns that the model never saw behind all that it did."""
-    seen = objective.data.usable[order]
-    return np.concatenate([order[seen], order[~seen]])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsframework import Array, Data, Objective, Ranking, Solution, best_first
-from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics, with_copies_last
+from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
 
 # As fractions of alpha's maximum: the first alpha, the factor by which it falls, and the last.
 FIRST_RATIO, FALL, LAST_RATIO = 0.2, 0.7, 0.003
@@ -17,10 +17,11 @@ class SparseModel(ModelStage):
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective, solution = self._fit(data, chosen, budget)
-        norms = solution.row_norms
-        entering = objective.entering_alphas(solution) if objective.alpha else np.full(len(norms), np.nan)
-        order = with_copies_last(best_first(norms, np.where(np.isnan(entering), -np.inf, entering)), objective)
-        diagnostics = solution_diagnostics(solution) | {"entering_alpha": entering}
+        norms, entering = self.ranking_keys(objective, solution)
+        order = best_first(objective.data.usable, norms, entering)
+        diagnostics = solution_diagnostics(solution) | {
+            "entering_alpha": np.where(np.isinf(entering), np.nan, entering)
+        }
         return Ranking(order, norms, solution.weights, norms == 0, diagnostics)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:

@@ -1,0 +1,87 @@
+"""Read a user's own network of features."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsframework.errors import InputError, nearest_hint
+
+
+def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = False) -> Any:
+    """The symmetric d x d matrix of a network's edge weights, as a CSR array.
+
+    Parameters
+    ----------
+    edges : Path, list, DataFrame or matrix
+        Rows of two feature names (or positions) and an optional weight, or a d x d matrix. A file separates
+        its fields by tabs, commas, semicolons or spaces, and may have a header. An edge that is given twice,
+        in either direction, keeps its larger weight.
+    feature_names : sequence of str
+    skip_unknown : bool
+        Leave out the edges that name something other than a feature, instead of refusing them.
+    """
+    from scipy.sparse import csr_array
+
+    d = len(feature_names)
+    if hasattr(edges, "tocsr") or (isinstance(edges, np.ndarray) and edges.shape == (d, d)):
+        graph = csr_array(edges, dtype=float)
+        if graph.shape != (d, d):
+            raise InputError(f"The network's matrix has shape {graph.shape}, but the data have {d} features.")
+    else:
+        weights = _edge_weights(edges, feature_names, skip_unknown)
+        graph = csr_array((list(weights.values()), tuple(np.array(list(weights)).T)), shape=(d, d))
+    if not (np.isfinite(graph.data) & (graph.data >= 0)).all():
+        raise InputError("The network's edge weights must be finite and not negative.")
+    return graph.maximum(graph.T).tocsr()
+
+
+def _edge_weights(edges: Any, feature_names: Sequence[str], skip_unknown: bool) -> dict[tuple[int, int], float]:
+    positions: dict[Any, int] = {j: j for j in range(len(feature_names))}
+    positions |= {name: j for j, name in enumerate(feature_names)}
+    is_file = isinstance(edges, str | Path)
+    rows = (
+        _read_rows(Path(edges)) if is_file else edges.itertuples(index=False) if hasattr(edges, "itertuples") else edges
+    )
+    weights: dict[tuple[int, int], float] = {}
+    may_be_header = is_file
+    for number, row in enumerate(rows, start=1):
+        place = f"{edges}, line {number}" if is_file else f"Edge {number} of the network"
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) not in (0, 2, 3):
+            raise InputError(f"{place}: an edge is two features and an optional weight, not {row!r:.80}.")
+        if len(row) == 0:
+            continue
+        unknown = [name for name in row[:2] if name not in positions]
+        is_header, may_be_header = may_be_header and len(unknown) == 2, False
+        if unknown and not (skip_unknown or is_header):
+            hint = nearest_hint(str(unknown[0]), feature_names)
+            raise InputError(
+                f"{place}: {unknown[0]!r} is not a feature. {hint} To leave such edges out, set skip_unknown."
+            )
+        if not unknown:
+            try:
+                weight = float(row[2]) if len(row) == 3 else 1.0
+            except (TypeError, ValueError):
+                raise InputError(f"{place}: the weight {row[2]!r} is not a number.") from None
+            pair = positions[row[0]], positions[row[1]]
+            weights[pair] = max(weight, weights.get(pair, weight))
+    if not weights:
+        raise InputError("No edge of the network joins two features of the data.")
+    return weights
+
+
+def _read_rows(path: Path) -> list[list[str]]:
+    try:
+        lines = [
+            "" if line.startswith("#") else line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()
+        ]
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"Cannot read the network {path}: {getattr(error, 'strerror', 'it is not UTF-8 text')}."
+        ) from None
+    first = next(filter(None, lines), "")
+    delimiter = next((mark for mark in "\t;," if mark in first), " ")
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in row if cell.strip()] for row in rows]

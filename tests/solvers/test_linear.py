@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.linear_model import Ridge
+
+from fsframework import cross_check, solve
+from fsframework.solvers.fast import linear
+from tests import problems
+
+
+@pytest.fixture(params=["direct", "conjugate gradients"], autouse=True)
+def method(request, monkeypatch):
+    if request.param != "direct":
+        monkeypatch.setattr(linear, "_LARGEST_DIRECT", 0)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_array])
+@pytest.mark.parametrize("shape", [(80, 20), (20, 80)])
+def test_ridge_takes_one_step_and_matches_scikit_learn(shape, form):
+    X, y = problems.counts(*shape)
+    weights = np.linspace(0.5, 2, len(y))
+    reference = Ridge(3).fit(X, problems.one_hot(y), sample_weight=weights)
+    ridge = [{"name": "ridge", "strength": 3}]
+    solution = solve(
+        form(X), y, sparsity="none", regularizers=ridge, fit_intercept=True, sample_weight=weights, tol=1e-9
+    )
+    assert solution.n_iter == 1
+    np.testing.assert_allclose(solution.weights, reference.coef_.T, atol=1e-7)
+    np.testing.assert_allclose(solution.intercept, reference.intercept_, atol=1e-7)
+
+
+@pytest.mark.parametrize("terms", [[], ["class_laplacian"], ["ridge", "class_laplacian"]])
+@pytest.mark.parametrize("shape", [(80, 20), (20, 40)])
+def test_other_quadratic_objectives_take_one_step(shape, terms):
+    report = cross_check(*problems.classes(*shape), sparsity="none", regularizers=terms)
+    assert (report.proved, report.solution.n_iter) == ("optimal", 1), report
