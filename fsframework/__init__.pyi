@@ -13,6 +13,10 @@ from .data.training import Data as Data
 from .errors import InputError as InputError
 from .errors import PluginError as PluginError
 from .errors import RecipeError as RecipeError
+from .estimators.mlknn import MLkNN as MLkNN
+from .estimators.papers import DRFS as DRFS
+from .estimators.papers import SIF as SIF
+from .estimators.recipe_selector import FeatureSelector as FeatureSelector
 from .files.dataset import Dataset as Dataset
 from .files.loading import load as load
 from .graphs.edges import read_edges as read_edges
@@ -25,8 +29,6 @@ from .pipeline import round_half_up as round_half_up
 from .runtime.compiling import compiled as compiled
 from .runtime.progress import progress as progress
 from .runtime.threads import thread_map as thread_map
-from .selectors import DRFS as DRFS
-from .selectors import FeatureSelector as FeatureSelector
 from .solvers.fast.linear import solve_quadratic as solve_quadratic
 from .solvers.fast.solver import FastSolver as FastSolver
 from .solvers.reference.solver import CvxpySolver as CvxpySolver

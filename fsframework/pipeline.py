@@ -53,7 +53,7 @@ def feature_count(k: Any, n_features: int, n_kept: int = 0) -> int:
 
 
 def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[tuple[Stage, Array, int, Ranking]]:
-    """Yield each stage that runs, with the features chosen before it, its budget and its usable new features."""
+    """Yield each stage, with the features chosen before it, its budget and its usable new features."""
     if reasons := [reason for term in walk(list(stages)) for reason in term.refusals(data)]:
         raise InputError(" ".join(dict.fromkeys(reasons)))
     chosen = data.keep
@@ -64,8 +64,6 @@ def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[tuple[St
         is_last = index == len(stages) - 1
         if not is_last:
             budget = min(budget, round_half_up((stage.share or 0.0) * (k - len(data.keep))))
-        if budget == 0 and len(stages) > 1:
-            continue
         ranking = stage.select(data, chosen.copy(), budget)
         ranking.features = _new_features(stage, ranking, available, budget)
         yield stage, chosen, budget, ranking
@@ -93,13 +91,15 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     for stage, before, budget, ranking in run_stages(stages, data, k):
         undecided = np.ones(d, dtype=bool)
         undecided[before[len(data.keep) :]] = False
-        if ranking.scores is not None:
+        if ranking.scores is not None and budget:
             scores[undecided] = np.asarray(ranking.scores)[undecided]
-        inactive[undecided] = False if ranking.inactive is None else ranking.inactive[undecided]
+        if ranking.inactive is not None:
+            inactive[ranking.features[:budget]] = ranking.inactive[ranking.features[:budget]]
         chosen_by[ranking.features[:budget]] = term_name(stage)
         weights = weights if ranking.weights is None else ranking.weights
         diagnostics.update(ranking.diagnostics)
-        ordered = np.concatenate([before, ranking.features])
+        if budget or len(ordered) == len(before):  # a stage without a budget leaves the order as it is
+            ordered = np.concatenate([before, ranking.features])
     rest = np.setdiff1d(np.arange(d), ordered)
     if not data.usable[rest].any():  # only constant columns are left, and they come last
         chosen_by[rest[: max(k - len(ordered), 0)]] = "constant"

@@ -11,15 +11,15 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from fsframework import DRFS, FeatureSelector, InputError
+from fsframework import DRFS, SIF, FeatureSelector, InputError, MLkNN
 from fsframework_plugins.models.sparse_model import SparseModel
 from fsframework_plugins.regularizers import Ridge
 from tests import problems
 
-SELECTORS = [FeatureSelector(), DRFS()]
+SELECTORS = [FeatureSelector(), DRFS(), SIF()]
 
 
-@estimator_checks.parametrize_with_checks(SELECTORS)
+@estimator_checks.parametrize_with_checks([*SELECTORS, MLkNN()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -84,3 +84,22 @@ def print_header(*cells):
     print()
     print_row(*cells)
     print("|" + "---|" * len(cells), flush=True)
+
+
+def blocked_product_time(rows, block=2048):
+    """The time of ``rows @ rows.T`` in float64, with every block computed."""
+    rows = np.ascontiguousarray(rows, dtype=float)
+    columns = rows.T.copy()  # a copy, so that NumPy cannot use symmetry
+
+    def product():
+        for start in range(0, len(rows), block):
+            for other in range(0, len(rows), block):
+                rows[start : start + block] @ columns[:, other : other + block]
+
+    return best_time(product)
+
+
+def peak_megabytes():
+    """The peak resident memory of this process, on Linux."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1000

@@ -1,4 +1,4 @@
-"""The scikit-learn selectors."""
+"""The scikit-learn selector that runs any recipe."""
 
 from __future__ import annotations
 
@@ -174,52 +174,3 @@ class FeatureSelector(RecipeSelector):
         if overrides:
             self.params = {**(self.params or {}), **overrides}
         return self
-
-
-class DRFS(RecipeSelector):
-    """Dual-regularized feature selection: the ``drfs`` recipe under the paper's parameter names.
-
-    Parameters
-    ----------
-    n_features_to_select, keep, penalty_weights, class_weight, standardize, task
-        As in `FeatureSelector`, which also lists the fitted attributes.
-    alpha : float or None
-        The level of the l2,1 penalty. With None it falls from 0.2 of its maximum until k rows are active.
-    beta : float
-        The strength of both graph terms.
-    n_neighbors : int
-        The neighbours of each feature in the graphs.
-    tol : float
-        The largest residual that counts as converged.
-    """
-
-    def __init__(
-        self,
-        n_features_to_select: int | float | None = None,
-        alpha: float | None = None,
-        beta: float = 1.0,
-        n_neighbors: int = 10,
-        *,
-        tol: float = 1e-4,
-        keep: Any = None,
-        penalty_weights: Any = None,
-        class_weight: Any = None,
-        standardize: bool = True,
-        task: str = "auto",
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.alpha = alpha
-        self.beta = beta
-        self.n_neighbors = n_neighbors
-        self.tol = tol
-        self.keep = keep
-        self.penalty_weights = penalty_weights
-        self.class_weight = class_weight
-        self.standardize = standardize
-        self.task = task
-
-    def stages(self) -> list[Stage]:
-        params = {"sparse_model.alpha": self.alpha, "sparse_model.tol": self.tol}
-        for term in ("class_laplacian", "global_redundancy"):
-            params |= {f"{term}.strength": self.beta, f"{term}.n_neighbors": self.n_neighbors}
-        return load_recipe("drfs", params)

@@ -1,0 +1,52 @@
+"""Compiled passes over tiles of affinities. A fixed width lets the inner loops unroll into vector code."""
+
+import numpy as np
+
+from fsframework import Array, compiled
+
+WIDTH = 64
+
+
+@compiled
+def sparse_product(
+    starts: Array,
+    indices: Array,
+    entries: Array,
+    first: int,
+    positions: Array,
+    panel: Array,
+    out: Array,
+    accumulate: bool,
+) -> None:
+    """Multiply CSR rows, from ``first`` on, by a panel. Column j meets the panel's row ``positions[j]``, if any."""
+    rows, factors = np.empty(len(panel) + 4, np.uintp), np.empty(len(panel) + 4)
+    for i in range(len(out)):
+        count = 0
+        for p in range(starts[first + i], starts[first + i + 1]):
+            position = positions[indices[p]]
+            rows[count], factors[count] = position, entries[p]
+            count += position >= 0
+        for k in range(count, count + 3):
+            rows[k], factors[k] = 0, 0.0
+        if not accumulate:
+            for c in range(WIDTH):
+                out[i, c] = 0.0
+        for k in range(0, count, 4):
+            a, b, e, f = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+            u, v, w, x = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+            for c in range(WIDTH):
+                out[i, c] += u * panel[a, c] + v * panel[b, c] + w * panel[e, c] + x * panel[f, c]
+
+
+@compiled
+def exponents(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float, offset: int, largest: Array) -> None:
+    """Turn inner products into exponents. Row ``offset + c`` and column c are one instance, which gets no weight."""
+    for c in range(WIDTH):
+        if 0 <= offset + c < len(tile):
+            tile[offset + c, c] = -np.inf
+    for i in range(len(tile)):
+        norm = norms[i]
+        for c in range(WIDTH):
+            exponent = (2.0 * tile[i, c] - norm) * inverse_bandwidth - shifts[c]
+            tile[i, c] = exponent
+            largest[c] = exponent if exponent > largest[c] else largest[c]

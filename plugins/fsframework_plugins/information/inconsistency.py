@@ -1,0 +1,134 @@
+"""How far each instance's labels are from those of its neighbours, without any n x n matrix."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fsframework import Array, Data, Matrix, thread_map
+from fsframework_plugins.information.binning import thin_features
+from fsframework_plugins.scorers import label_dependence, sparse_targets
+
+_TILE = 1024
+_BLOCK = 2048
+
+
+def inconsistency(data: Data, normalize: bool) -> Array:
+    """The l2 norm of each row of ``Q = (SP)(SP)' - PP'``, where ``P = Y C`` and S is the affinity between rows."""
+
+    def build() -> Array:
+        from scipy.linalg import lapack
+
+        # With F = SY and N = CC, row i of Q is F N f_i - Y N y_i, so its norm needs only r x r matrices.
+        F, Y, C = _smoothed_labels(data), sparse_targets(data), label_dependence(data, normalize)[0]
+        N, r = C @ C.T, data.n_targets
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(F), _BLOCK)]
+        work = 2.0 * len(F) * r * r
+        grams = thread_map(lambda rows: (F[rows].T @ F[rows], Y[rows].T @ F[rows]), blocks, "Comparing labels", work)
+        FF, YF = np.zeros((r, r)), np.zeros((r, r))
+        for first, second in grams:
+            FF += first
+            YF += second
+        smooth, mixed, plain = thread_map(
+            lambda gram: N @ gram @ N, [FF, YF, (Y.T @ Y).toarray()], "Comparing labels", 12.0 * r**3
+        )
+        # A triangular root halves the cost of f' smooth f. Pivoting copes with labels that never occur.
+        upper, pivots, rank, _ = lapack.dpstrf(smooth, tol=0.0)
+        root, pivots = np.triu(upper[:rank]), pivots - 1
+        bands = range(0, rank, 128)
+
+        def squared_norms(rows: slice) -> Array:
+            pivoted = F[rows].take(pivots, axis=1)
+            total = Y[rows].multiply(Y[rows] @ plain).sum(axis=1) - 2 * np.einsum("ij,ij->i", Y[rows] @ mixed, F[rows])
+            for band in bands:
+                part = pivoted[:, band:] @ root[band : band + 128, band:].T
+                total += np.einsum("ij,ij->i", part, part)
+            return np.asarray(total)
+
+        return np.sqrt(
+            np.maximum(np.concatenate(list(thread_map(squared_norms, blocks, "Comparing labels", work))), 0.0)
+        )
+
+    return data.cached(("inconsistency", normalize), build)
+
+
+def _csr_arrays(matrix: Any) -> tuple[Array, Array, Array]:
+    return (
+        matrix.indptr.astype(np.intp),
+        matrix.indices.astype(np.uint32),
+        np.ascontiguousarray(matrix.data, dtype=float),
+    )
+
+
+def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int, Array], None]]]:
+    """The rows' squared norms, and for a panel of rows a function that fills tiles of products with it."""
+    from scipy.sparse import csr_array
+
+    from fsframework_plugins.information.affinity_kernels import WIDTH, sparse_product
+
+    X = data.centered()[0]
+    if (thin := thin_features(data)) is None:
+        dense = X.toarray()
+
+        def dense_panel(rows: slice) -> Callable[[int, Array], None]:
+            panel = np.zeros((data.n_features, WIDTH))
+            panel[:, : len(dense[rows])] = dense[rows].T
+            return lambda first, tile: np.matmul(dense[first : first + len(tile)], panel, out=tile)
+
+        return np.einsum("ij,ij->i", dense, dense), dense_panel
+
+    # Distances ignore centring, so the stored entries only need their columns' scale.
+    if X.is_sparse:
+        scaled = csr_array(X.values)
+    else:
+        centered = Matrix(thin).minus(Matrix(thin).means())
+        raw_norms = centered.squared_norms()
+        factors = np.sqrt(np.divide(X.squared_norms(), raw_norms, out=np.zeros(len(raw_norms)), where=data.usable))
+        scaled = csr_array(centered.values.multiply(factors[None, :]))
+    arrays = _csr_arrays(scaled)
+
+    def sparse_panel(rows: slice) -> Callable[[int, Array], None]:
+        part = scaled[rows].tocoo()
+        present, places = np.unique(part.col, return_inverse=True)
+        positions = np.full(data.n_features, -1, dtype=np.int32)
+        positions[present] = np.arange(len(present))
+        panel = np.zeros((len(present) + 1, WIDTH))
+        panel[places, part.row] = part.data
+        return lambda first, tile: sparse_product(*arrays, first, positions, panel, tile, False)
+
+    return scaled.power(2).sum(axis=1), sparse_panel
+
+
+def _smoothed_labels(data: Data) -> Array:
+    """SY, where ``S_ij`` is ``exp(-|z_i - z_j|^2 / sigma^2)`` off the diagonal, with rows that sum to 1."""
+    from scipy.sparse import hstack
+
+    from fsframework_plugins.information.affinity_kernels import WIDTH, exponents, sparse_product
+
+    n, r = data.Y.shape
+    bandwidth = 2 * data.centered()[0].squared_norms().sum() / (n - 1)  # the mean over distinct rows
+    norms, panel_of = _inner_products(data)
+    Y = hstack([sparse_targets(data), np.ones((n, 1))], format="csr")  # the last column gathers the row sums
+    tiles = [(first, _csr_arrays(Y[first : first + _TILE].T.tocsr())) for first in range(0, n, _TILE)]
+    everyone = np.arange(_TILE, dtype=np.int32)
+    smoothed = np.empty((n, r))
+
+    def smooth(start: int) -> None:
+        rows = slice(start, start + WIDTH)
+        fill, count, buffer = panel_of(rows), len(norms[rows]), np.empty((_TILE, WIDTH))
+        shifts = np.zeros(WIDTH)
+        shifts[:count] = norms[rows] / bandwidth
+        for _ in range(2):
+            sums, largest = np.zeros((r + 1, WIDTH)), np.full(WIDTH, -np.inf)
+            for first, labels in tiles:
+                tile = buffer[: n - first]
+                fill(first, tile)
+                exponents(tile, norms[first:], shifts, 1 / bandwidth, start - first, largest)
+                sparse_product(*labels, 0, everyone, np.exp(tile, out=tile), sums, True)
+            if largest[:count].min() > -500:
+                break
+            shifts += largest  # an outlier's affinities underflow, so repeat relative to its nearest row
+        smoothed[rows] = (sums[:r, :count] / sums[r, :count]).T
+
+    list(thread_map(smooth, range(0, n, WIDTH), "Comparing instances", 40.0 * n * n))
+    return smoothed

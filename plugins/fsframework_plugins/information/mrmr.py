@@ -1,0 +1,53 @@
+"""Minimum redundancy, maximum relevance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsframework import Array, Data, Ranking, Stage, best_first, progress
+from fsframework_plugins.information.binning import Bins, binned, entropy_table
+from fsframework_plugins.information.cmi import summed_information
+from fsframework_plugins.scorers import sparse_targets
+
+
+@dataclass
+class MRMR(Stage):
+    """Add the feature whose information about the target most exceeds its mean information about those chosen."""
+
+    needs_classes = True
+
+    bins: Bins = 5
+
+    def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
+        from fsframework_plugins.information.count_kernels import mutual_information
+
+        coded, table = binned(data, self.bins), entropy_table(data.n_samples)
+        candidates = np.setdiff1d(np.flatnonzero(data.usable), chosen)
+        if budget == 0:
+            return Ranking(candidates[:0])
+
+        def information(other: Array) -> Array:
+            return mutual_information(candidates, coded, other.astype(np.uint32), np.bincount(other), table)
+
+        if data.task == "classes":
+            relevance = information(data.Y.argmax(axis=1))
+        else:
+            relevance = summed_information(coded, sparse_targets(data), candidates, chosen[:0])[candidates]
+        order = best_first(relevance)  # in this order, the more relevant feature wins a tie
+        candidates, relevance = candidates[order], relevance[order]
+        redundancy, scores = np.zeros(len(candidates)), np.zeros(data.n_features)
+        picked, counted = chosen.tolist(), 0
+        with progress("Adding features by mRMR", budget) as advance:
+            for _ in range(budget):
+                for feature in picked[counted:]:
+                    redundancy += information(coded.column(feature))
+                counted = len(picked)
+                merits = relevance - redundancy / max(counted, 1)
+                place = int(np.argmax(merits >= merits.max() - 1e-12))
+                picked.append(int(candidates[place]))
+                scores[candidates] = merits
+                candidates, relevance, redundancy = (
+                    np.delete(part, place) for part in (candidates, relevance, redundancy)
+                )
+                advance()
+        return Ranking(np.array(picked[len(chosen) :]), scores)
