@@ -22,7 +22,8 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     tables = [table] if labels is None else [table, labels]
     holder = tables[-1]
     notes = [note for part in tables for note in part.notes]
-    ignored, categorical = _find(request.ignore, tables), set(_find(request.categorical, tables))
+    ignored = _find(request.ignore, tables, table.matrix.names if table.matrix else ())
+    categorical = set(_find(request.categorical, tables))
     grouping = _find([] if request.groups is None else [request.groups], tables)
     targets = _find(request.target or holder.target, [holder])
     if clashes := repeated([*targets, *grouping, *set(ignored)]):
@@ -46,33 +47,40 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     if not labelled.all():
         y, tables = y[labelled], [replace(part, frame=part.frame[labelled]) for part in tables]
         table = tables[0]
-    X = read_features(table, [name for name in table.frame if name not in taken], categorical, notes)
-    X = without_empty_columns(X, notes)
-    if X.shape[1] == 0:
+    columns = [name for name in table.frame if name not in taken]
+    if table.matrix and table.matrix.order is None:
+        columns = []
+    X = without_empty_columns(read_features(table, columns, categorical, notes), notes)
+    names, index = list(X.columns), _sample_index(table, identifiers)
+    if table.matrix:
+        X, names = table.matrix.features(X, set(ignored), table.source, table.row_word)
+    if not names:
         raise InputError(f"{table.source} has no features besides the target. {' '.join(notes)}".strip())
-    X.index = _sample_index(table, identifiers)
+    if isinstance(X, pd.DataFrame):
+        X.index = index
     return Dataset(
         X,
-        whole_as_integers(y, task).set_axis(X.index),
-        list(X.columns),
+        whole_as_integers(y, task).set_axis(index),
+        names,
         stem(table.path) if table.path else table.source,
         task,
         notes,
-        [part.path for part in tables if part.path],
-        _read_groups(tables, grouping[0], notes).set_axis(X.index) if grouping else None,
+        [path for part in tables for path in (part.path, *part.other_paths) if path],
+        _read_groups(tables, grouping[0], notes).set_axis(index) if grouping else None,
     )
 
 
 def whole_as_integers(y: Any, task: str) -> Any:
     """Class codes print as 1, not 1.0."""
     values = y.to_numpy()
-    if task != "regression" and values.dtype.kind == "f" and abs(values).max() < 2**53:
-        return y.astype("int64") if (values == values.round()).all() else y
+    if task != "regression" and values.dtype.kind == "f" and max(values.max(), -values.min()) < 2**53:
+        whole = y.astype("int64")
+        return whole if (values == whole.to_numpy()).all() else y
     return y
 
 
-def _find(names: Iterable[str], tables: list[Table]) -> list[str]:
-    columns = list(dict.fromkeys(name for table in tables for name in table.frame.columns))
+def _find(names: Iterable[str], tables: list[Table], others: Iterable[str] = ()) -> list[str]:
+    columns = list(dict.fromkeys([*(name for table in tables for name in table.frame.columns), *others]))
     return [find_name(name, columns, " with ".join(table.source for table in tables)) for name in names]
 
 

@@ -26,12 +26,17 @@ def identifier_columns(table: Table) -> list[str]:
         named = IDENTIFIER_NAME.fullmatch(name) or (
             POSSIBLE_IDENTIFIER_NAME.fullmatch(name) and frame[name].dropna().is_unique
         )
-        if name in (UNNAMED_FIRST_COLUMN, table.sample_column) or (named and not _has_fractions(frame[name])):
+        if name in (UNNAMED_FIRST_COLUMN, table.sample_column) or (named and not _is_measured(frame[name])):
             found.add(name)
     return [name for name in frame.columns if name in found]
 
 
-def _has_fractions(column: Any) -> bool:
+def _is_measured(column: Any) -> bool:
+    # A 0/1 column called "id" marks a word in a text.
+    return has_fractions(column) or (len(column) > 2 and bool(column.dropna().isin([0, 1]).all()))
+
+
+def has_fractions(column: Any) -> bool:
     return bool(column.dtype.kind == "f" and (column.dropna() != column.dropna().round()).any())
 
 

@@ -13,7 +13,7 @@ from fsframework.aliases import Task
 from fsframework.errors import InputError, nearest_hint
 from fsframework.files.bundled import BUNDLED_TASKS, read_bundled
 from fsframework.files.dataset import Dataset
-from fsframework.files.names import counted
+from fsframework.files.names import counted, stem
 from fsframework.files.request import Request
 from fsframework.files.table import Table
 
@@ -22,6 +22,7 @@ from fsframework.files.table import Table
 FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ""], "delimited"),
     **dict.fromkeys([".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz", ".data.gz", ".dat.gz"], "delimited"),
+    **dict.fromkeys([".arff", ".arff.gz"], "arff"),
     ".mat": "matlab",
 }
 
@@ -123,6 +124,11 @@ def _load(path: Path, labels: Path | None, request: Request) -> Dataset:
     from fsframework.files.assembling import assemble
     from fsframework.files.joining import join_labels, starts_with_a_sample
 
+    if labels is not None and labels.suffix.lower() == ".xml":
+        if FORMATS.get(_suffix(path)) != "arff":
+            raise InputError(f"An XML file names the labels of an ARFF file, which {path.name} is not.")
+        request, labels = replace(request, label_names=labels.expanduser()), None
+    request = replace(request, has_labels_table=labels is not None)
     bundled = str(path) in BUNDLED_TASKS and not path.is_file()
     contents = read_bundled(str(path), request.target) if bundled else _read(path, request)
     if isinstance(contents, Dataset):
@@ -151,14 +157,16 @@ def _read(path: Path, request: Request) -> Table | Dataset:
     if not path.exists():
         hint = "" if path.suffix else f" The bundled data sets are {', '.join(BUNDLED_TASKS)}."
         raise InputError(f"The file {path} does not exist.{hint}")
-    suffix = path.suffix.lower()
-    if suffix == ".gz":
-        suffix = path.with_suffix("").suffix.lower() + suffix
+    suffix = _suffix(path)
     if suffix not in FORMATS:
         known = ", ".join(filter(None, FORMATS))
         raise InputError(f"{path} has the unknown suffix {suffix!r}. The known ones are {known}.")
     contents: Table | Dataset = import_module(f"fsframework.files.{FORMATS[suffix]}").read(path, request)
     return contents
+
+
+def _suffix(path: Path) -> str:
+    return path.name.removeprefix(stem(path)).lower()
 
 
 def _summarize(dataset: Dataset) -> None:

@@ -1,11 +1,15 @@
 """The caller's options, as every reader receives them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `load`, with column names as tuples."""
+    """The arguments of `load`, with column names as tuples.
+
+    ``labels`` arrives as ``label_names`` if it is an XML file, and otherwise as ``has_labels_table``.
+    """
 
     target: tuple[str, ...] = ()
     features_in_rows: bool | None = None
@@ -16,3 +20,6 @@ class Request:
     decimal: str | None = None
     header: bool | None = None
     task: str = "auto"
+    sheet: str | None = None
+    label_names: Path | None = None
+    has_labels_table: bool = False

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fsframework.errors import InputError
 from fsframework.files.names import counted, listed, numbered_apart, repeated
+
+if TYPE_CHECKING:
+    from fsframework.files.matrix import Matrix
 
 UNNAMED_FIRST_COLUMN = "(unnamed)"
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -16,7 +19,8 @@ class Table:
     """A DataFrame with distinct text column names, whose index holds each row's number in the file.
 
     Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task``
-    are set by formats that declare them. ``grouping`` is the mark allowed between thousands.
+    are set by formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix``
+    holds the features that are not in the frame, and ``other_paths`` any further files that were read.
     """
 
     frame: Any
@@ -30,6 +34,8 @@ class Table:
     task: str = "auto"
     sample_column: str | None = None
     rows_of_columns: dict[str, int] | None = None
+    matrix: "Matrix | None" = None
+    other_paths: list[Path] = field(default_factory=list)
 
     def place(self, row: Any, column: str) -> str:
         """Where a cell stands in the file."""
@@ -45,6 +51,8 @@ class Table:
         """Turn rows into features named by the first column, and ``samples`` (or the others) into rows."""
         import pandas as pd
 
+        if self.matrix is not None:
+            raise InputError(f"Each row of {self.source} is a sample, so --features-in-rows does not apply.")
         first = self.frame.iloc[:, 0]
         if first.dtype.kind == "f" and (first.dropna() % 1 != 0).any():
             first = None

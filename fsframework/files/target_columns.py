@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fsframework.errors import InputError
 from fsframework.files.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite, one_hot
+from fsframework.files.identifiers import has_fractions
 from fsframework.files.names import TARGET_NAME, listed
 from fsframework.files.table import Table
 
@@ -67,6 +69,11 @@ def _last_columns(table: Table, columns: list[str]) -> list[str]:
 
 def read_targets(table: Table, names: list[str], categorical: set[str], task: str, notes: list[str]) -> tuple[Any, str]:
     """The targets, with NaN where a label is missing, and the task as far as they settle it."""
+    if len(names) > 1 and task in ("auto", "multilabel") and not categorical.union(table.text_columns()) & set(names):
+        # Hundreds of 0/1 labels are checked as one block.
+        values = table.frame[names].to_numpy(dtype=float, na_value=np.nan)
+        if ((values == 0) | (values == 1)).all():
+            return pd.DataFrame(values, index=table.frame.index, columns=names, copy=False), "multilabel"
     columns, nominal = [], []
     for name in names:
         numbers = None if name in categorical else as_numbers(table, name, required=task == "regression")
@@ -77,7 +84,9 @@ def read_targets(table: Table, names: list[str], categorical: set[str], task: st
             columns.append(numbers.astype(float))
             check_finite(table, columns[-1].to_numpy()[:, None], [name])
     if len(columns) == 1:
-        return columns[0], "classes" if nominal and task == "auto" else task
+        if task == "auto" and (nominal or has_fractions(columns[0])):
+            task = "classes" if nominal else "regression"
+        return columns[0], task
     numeric = [column for column in columns if column.name not in nominal]
     real = [column.name for column in numeric if not column.dropna().isin([-1, 0, 1]).all()]
     if nominal and real:
