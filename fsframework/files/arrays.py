@@ -11,8 +11,21 @@ from fsframework.errors import InputError
 from fsframework.files.assembling import whole_as_integers
 from fsframework.files.cells import GAPS, as_categories
 from fsframework.files.dataset import Dataset
-from fsframework.files.names import counted, find_name, listed, stem
+from fsframework.files.matrix import Matrix
+from fsframework.files.names import counted, find_name, listed, numbered_apart, stem
 from fsframework.files.request import Request
+
+
+def well_formed(value: Any, what: str) -> Any:
+    try:
+        if scipy.sparse.issparse(value):
+            # Indices out of range would crash scipy's compiled code.
+            value = value if value.format in ("csr", "csc") else value.tocsr()
+            value.check_format(full_check=True)
+            return value
+        return np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{what} is not a well-formed matrix.") from error
 
 
 def samples_in_rows(X: Any, Y: Any, features_in_rows: bool | None, place: str, notes: list[str]) -> tuple[Any, Any]:
@@ -34,35 +47,30 @@ def samples_in_rows(X: Any, Y: Any, features_in_rows: bool | None, place: str, n
     return X, Y
 
 
-def from_arrays(X: Any, Y: Any, target: str, path: Path, request: Request, notes: list[str]) -> Dataset:
+def from_arrays(
+    X: Any, Y: Any, target: str, path: Path, request: Request, notes: list[str], names: list[str] | None = None
+) -> Dataset:
     """Make a Dataset of a matrix, dense or sparse, and 2-D targets, both with samples in rows."""
     if request.groups is not None or request.categorical:
         raise InputError(f"{path.name} has no named columns, so --groups and --categorical do not apply.")
-    if X.dtype.kind not in "biuf":
-        raise InputError(f"The features in {path.name} are not a matrix of real numbers.")
-    sparse = scipy.sparse.issparse(X)
-    X = scipy.sparse.csr_array(X, dtype=float) if sparse else np.asarray(X, dtype=float)
-    names = [f"x{position}" for position in range(X.shape[1])]
-    if request.ignore:
-        ignored = {find_name(name, names, path.name) for name in request.ignore}
-        kept = [position for position, name in enumerate(names) if name not in ignored]
-        X, names = X[:, kept], [names[position] for position in kept]
+    names = numbered_apart(names, notes) if names else [f"x{position}" for position in range(X.shape[1])]
+    if ignored := {find_name(name, names, path.name) for name in request.ignore}:
         notes.append(f"Left out {listed(sorted(ignored))}, as asked.")
-    if np.isinf(X.data if sparse else X).any():
-        rows, columns = (abs(X) == np.inf).nonzero()
-        raise InputError(f"{path.name}, row {rows[0] + 1}, column {names[columns[0]]!r}: the value is infinite.")
     y, task = _targets(Y, target, path.name, request.task, notes)
     labelled = pd.DataFrame(y).notna().all(axis=1).to_numpy()
     if not labelled.any():
         raise InputError(f"No sample in {path.name} has a label.")
     if not labelled.all():
         notes.append(f"Left out {counted((~labelled).sum(), 'sample')} without a label.")
-        X, y = X[np.flatnonzero(labelled)], y[labelled].reset_index(drop=True)
-    X = X if sparse else pd.DataFrame(X, columns=names, copy=False)
+        y = y[labelled].reset_index(drop=True)
+    rows = np.arange(1, X.shape[0] + 1)
+    X, names = Matrix(X, names, rows).features(pd.DataFrame(index=rows[labelled]), ignored, path.name, "row")
     return Dataset(X, whole_as_integers(y, task), names, stem(path), task, notes, [path])
 
 
 def _targets(Y: Any, name: str, source: str, task: str, notes: list[str]) -> tuple[Any, str]:
+    names = list(getattr(Y, "columns", [f"y{position}" for position in range(Y.shape[1])]))
+    Y = np.asarray(Y)
     if Y.dtype.kind == "U" and Y.shape[1] == 1:
         return as_categories(pd.Series(Y[:, 0], name=name), GAPS, notes), "classes" if task == "auto" else task
     if Y.dtype.kind not in "biuf":
@@ -78,4 +86,4 @@ def _targets(Y: Any, name: str, source: str, task: str, notes: list[str]) -> tup
         notes.append("Read the labels -1 and +1 as 0 and 1.")
     if task == "auto" and values in ({0, 1}, {-1, 1}):
         task = "multilabel"
-    return pd.DataFrame(Y, columns=[f"y{position}" for position in range(Y.shape[1])]), task
+    return pd.DataFrame(Y, columns=names), task

@@ -37,7 +37,9 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         unfit = taken.union(name for name in excluded if not TARGET_NAME.fullmatch(name))
         targets = [choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)]
     taken.update(targets)
-    if identifiers := [name for name in identifiers if name not in taken]:
+    identifiers = [name for name in identifiers if name not in taken]
+    only_describes = table.matrix is not None and table.matrix.order is None
+    if identifiers and not only_describes:
         notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")
     taken.update(identifiers)
 
@@ -47,9 +49,7 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     if not labelled.all():
         y, tables = y[labelled], [replace(part, frame=part.frame[labelled]) for part in tables]
         table = tables[0]
-    columns = [name for name in table.frame if name not in taken]
-    if table.matrix and table.matrix.order is None:
-        columns = []
+    columns = [] if only_describes else [name for name in table.frame if name not in taken]
     X = without_empty_columns(read_features(table, columns, categorical, notes), notes)
     names, index = list(X.columns), _sample_index(table, identifiers)
     if table.matrix:

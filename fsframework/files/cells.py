@@ -22,7 +22,7 @@ NUMBER_LIKE = re.compile(
     r"|[-+]?(?i:inf|infinity)"
 )
 _WITH_UNIT = re.compile(r"[-+]?(\d+[.,]\d+ ?|\d+ )[^\W\d]{1,3}(/\w{1,3})?")
-_DATE = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2}(\d{2})?")
+DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d\d(?:\d\d)?)(?:[ T]\d\d?:[\d:.+Z-]+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -69,7 +69,7 @@ def as_numbers(table: Table, name: str, required: bool = False) -> Any:
 
 
 def _resembles_number(cell: str) -> bool:
-    return bool(NUMBER_LIKE.fullmatch(cell) or _WITH_UNIT.fullmatch(cell)) and not _DATE.fullmatch(cell)
+    return bool(NUMBER_LIKE.fullmatch(cell) or _WITH_UNIT.fullmatch(cell)) and not DATE.fullmatch(cell)
 
 
 def _not_a_number(cell: str) -> str:

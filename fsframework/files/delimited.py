@@ -10,10 +10,11 @@ import pandas as pd
 
 from fsframework.errors import InputError
 from fsframework.files.cells import MISSING
+from fsframework.files.dataset import Dataset
 from fsframework.files.identifiers import without_totals
 from fsframework.files.layout import SAMPLED_COLUMNS, find_layout
 from fsframework.files.limits import check_cells
-from fsframework.files.records import Record, find_separator, split_records, spread
+from fsframework.files.records import Record, find_separator, is_svmlight, split_records, spread
 from fsframework.files.request import Request
 from fsframework.files.table import Table
 from fsframework.files.text import read_lines
@@ -23,22 +24,33 @@ _GROUPED_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?=\.)|(?:\.\d{3
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read(path: Path, request: Request) -> Table:
+def read(path: Path, request: Request) -> Table | Dataset:
+    lines = read_lines(path, request.encoding)
+    if is_svmlight(lines):
+        from fsframework.files.svmlight import from_lines
+
+        return from_lines(lines, path, request)
+    if any(line.startswith("!series_matrix_table_begin") for line in lines):
+        # GEO's descriptions are as wide as its table. Emptying them keeps the line numbers.
+        lines = ["" if line.startswith("!") else line for line in lines]
+    separator = find_separator(lines)
+    records = split_records(lines, separator or ",", path.name)
+    if not records:
+        raise InputError(f"{path.name} is empty.")
+    if separator is None:
+        raise InputError(f"{path.name} has only one column: no comma, semicolon or tab separates its cells.")
+    return from_records(records, path, request, [], "line")
+
+
+def from_records(records: list[Record], path: Path, request: Request, notes: list[str], row_word: str) -> Table:
     try:
-        return without_totals(_read(path, request))
+        return without_totals(_as_table(records, path, request, notes, row_word))
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"{path.name} is not a well-formed table: {str(error).strip()}") from error
 
 
-def _read(path: Path, request: Request) -> Table:
-    source, notes = path.name, list[str]()
-    lines = read_lines(path, request.encoding)
-    separator = find_separator(lines)
-    records = split_records(lines, separator or ",", source)
-    if not records:
-        raise InputError(f"{source} is empty.")
-    if separator is None:
-        raise InputError(f"{source} has only one column: no comma, semicolon or tab separates its cells.")
+def _as_table(records: list[Record], path: Path, request: Request, notes: list[str], row_word: str) -> Table:
+    source = path.name
     names, rows = find_layout(records, request.header, source, notes)
     check_cells(source, len(names) * len(rows))
     decimal, grouped = (request.decimal, True) if request.decimal else _find_decimal(rows, names, source)
@@ -47,7 +59,7 @@ def _read(path: Path, request: Request) -> Table:
     frame = _parse(rows, decimal)
     frame.columns, frame.index = names, [row.line for row in rows]
     grouping = ".,".replace(decimal, "") if grouped else ""
-    return Table(frame, source, path, notes, decimal=decimal, grouping=grouping)
+    return Table(frame, source, path, notes, row_word, decimal=decimal, grouping=grouping)
 
 
 def _find_decimal(rows: list[Record], names: list[str], source: str) -> tuple[str, bool]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsframework.errors import InputError
-from fsframework.files.cells import MISSING, as_categories, as_numbers, check_finite, one_hot
+from fsframework.files.cells import DATE, MISSING, as_categories, as_numbers, check_finite, one_hot
 from fsframework.files.limits import MAX_CATEGORIES, check_cells
 from fsframework.files.names import counted, listed, numbered_apart
 from fsframework.files.table import Table
@@ -45,6 +45,9 @@ def read_features(table: Table, names: list[str], categorical: set[str], notes: 
 def _encode(table: Table, name: str, requested: bool, notes: list[str]) -> Any:
     categories = as_categories(table.frame[name], _GAPS, notes)
     count = categories.nunique()
+    if not requested and count and 2 * categories.dropna().str.fullmatch(DATE).sum() > categories.count():
+        notes.append(f"Left out {name!r}, which holds dates.")
+        return None
     if not requested and count == 1 and categories.notna().all():
         notes.append(f"Left out {name!r}, which has the same text in every row.")
         return None

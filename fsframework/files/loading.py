@@ -23,7 +23,12 @@ FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ""], "delimited"),
     **dict.fromkeys([".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz", ".data.gz", ".dat.gz"], "delimited"),
     **dict.fromkeys([".arff", ".arff.gz"], "arff"),
+    **dict.fromkeys([".svm", ".svmlight", ".libsvm", ".svm.gz", ".svmlight.gz", ".libsvm.gz"], "svmlight"),
+    **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
     ".mat": "matlab",
+    ".npz": "npz",
+    ".h5ad": "h5ad",
 }
 
 
@@ -40,19 +45,23 @@ def load(
     decimal: str | None = None,
     header: bool | None = None,
     task: str = "auto",
+    sheet: str | None = None,
+    labels_sheet: str | None = None,
 ) -> Dataset:
     """Read features and targets from a file or a bundled data set.
 
     Parameters
     ----------
     source : str or path
-        Delimited text (also gzipped), a MATLAB file, or one of "breast_cancer", "diabetes", "digits",
-        "iris" and "wine".
+        Delimited text, ARFF or svmlight (each also gzipped); an xlsx, Parquet, MATLAB, npz or h5ad file; or
+        one of "breast_cancer", "diabetes", "digits", "iris" and "wine".
     target : str or list of str, optional
-        The target column or columns; in a MATLAB file, the variable. By default it is chosen if only one
-        choice is plausible. Column names match exactly or, failing that, ignoring case and spacing.
+        The target column or columns; in a MATLAB or npz file, the variable; in an h5ad file, columns of
+        ``obs``. By default it is chosen if only one choice is plausible. Column names match exactly or,
+        failing that, ignoring case and spacing.
     labels : str or path, optional
-        A second table that holds the targets, matched to ``source`` by sample name.
+        A second table that holds the targets, matched to ``source`` by sample name; or Mulan's XML file
+        that names the labels of an ARFF file.
     features_in_rows : bool, optional
         Whether each row is a feature. By default the sample names in ``labels`` decide; without
         ``labels``, each row of a table is a sample.
@@ -70,6 +79,9 @@ def load(
         Whether the first row of ``source`` names the columns, where its cells do not show it.
     task : {"auto", "classes", "multilabel", "regression"}
         What the targets are.
+    sheet, labels_sheet : str, optional
+        The sheet of ``source`` and of ``labels``, for a workbook with several tables. With ``labels_sheet``,
+        ``labels`` is by default the same workbook.
 
     Returns
     -------
@@ -103,9 +115,11 @@ def load(
         decimal=decimal,
         header=header,
         task=task,
+        sheet=sheet,
     )
+    labels = source if labels is None and labels_sheet is not None else labels
     try:
-        dataset = _load(Path(source), None if labels is None else Path(labels), request)
+        dataset = _load(Path(source), None if labels is None else Path(labels), labels_sheet, request)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
     except MemoryError as error:
@@ -120,7 +134,7 @@ def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def _load(path: Path, labels: Path | None, request: Request) -> Dataset:
+def _load(path: Path, labels: Path | None, labels_sheet: str | None, request: Request) -> Dataset:
     from fsframework.files.assembling import assemble
     from fsframework.files.joining import join_labels, starts_with_a_sample
 
@@ -137,9 +151,10 @@ def _load(path: Path, labels: Path | None, request: Request) -> Dataset:
         return contents
     if labels is None:
         return assemble(contents.transposed() if request.features_in_rows else contents, request)
-    label_table = _read_labels(labels, replace(request, header=None))
+    labels_request = replace(request, header=None, sheet=labels_sheet)
+    label_table = _read_labels(labels, labels_request)
     if starts_with_a_sample(contents, label_table, request.features_in_rows):
-        label_table = _read_labels(labels, replace(request, header=False))
+        label_table = _read_labels(labels, replace(labels_request, header=False))
     features, label_table = join_labels(contents, label_table, request.features_in_rows)
     return assemble(features, request, label_table)
 
@@ -158,9 +173,13 @@ def _read(path: Path, request: Request) -> Table | Dataset:
         hint = "" if path.suffix else f" The bundled data sets are {', '.join(BUNDLED_TASKS)}."
         raise InputError(f"The file {path} does not exist.{hint}")
     suffix = _suffix(path)
+    if suffix in (".xls", ".xlsb", ".ods"):
+        raise InputError(f"{path.name} cannot be read in this format. Save it as xlsx or CSV.")
     if suffix not in FORMATS:
         known = ", ".join(filter(None, FORMATS))
         raise InputError(f"{path} has the unknown suffix {suffix!r}. The known ones are {known}.")
+    if request.sheet is not None and FORMATS[suffix] != "excel":
+        raise InputError(f"{path.name} is not a workbook, so it has no sheet {request.sheet!r}.")
     contents: Table | Dataset = import_module(f"fsframework.files.{FORMATS[suffix]}").read(path, request)
     return contents
 

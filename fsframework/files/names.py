@@ -22,7 +22,7 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def find_name(name: str, columns: Sequence[str], source: str) -> str:
+def find_name(name: str, columns: Sequence[str], source: str, kind: str = "column") -> str:
     """The column with this name exactly or, failing that, apart from case and spacing."""
     if name in columns:
         return name
@@ -31,7 +31,7 @@ def find_name(name: str, columns: Sequence[str], source: str) -> str:
     if len(matches) > 1:
         raise InputError(f"In {source}, {name!r} could mean {listed(matches)}. Spell it exactly.")
     if not matches:
-        raise InputError(f"{source} has no column {name!r}. {nearest_hint(name, columns)}".strip())
+        raise InputError(f"{source} has no {kind} {name!r}. {nearest_hint(name, columns)}".strip())
     return matches[0]
 
 

@@ -14,6 +14,7 @@ from fsframework.errors import InputError
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 # A quote opens a cell only at the cell's start, so 5" is plain text.
 _QUOTED = re.compile(r'"(?<![^\t;,| ]")[^"]*(?:""[^"]*)*"')
+_SVMLIGHT_ROW = re.compile(r"([-+.,\deE]++(\s+|$))?(qid:\d+\s*)?(\d+:[-+.\w]++\s*+)*+")
 _Item = TypeVar("_Item")
 
 
@@ -37,6 +38,12 @@ class Record:
 def spread(items: Sequence[_Item], count: int = 40) -> Sequence[_Item]:
     """About ``count`` items, evenly spaced."""
     return items[:: max(1, len(items) // count)]
+
+
+def is_svmlight(lines: list[str]) -> bool:
+    """Whether the text is not a table but svmlight, which is often saved as .txt or .dat."""
+    rows = [row for line in spread(lines) if (row := line.partition("#")[0].strip())]
+    return all(map(_SVMLIGHT_ROW.fullmatch, rows)) and any(":" in row for row in rows)
 
 
 def find_separator(lines: list[str]) -> str | None:

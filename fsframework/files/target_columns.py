@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsframework.errors import InputError
-from fsframework.files.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite, one_hot
+from fsframework.files.cells import DATE, GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite, one_hot
 from fsframework.files.identifiers import has_fractions
 from fsframework.files.names import TARGET_NAME, listed
 from fsframework.files.table import Table
@@ -44,6 +44,8 @@ def _could_be_classes(table: Table, name: str) -> bool:
     if as_numbers(table, name) is not None:
         return False
     categories = as_categories(table.frame[name], GAPS, []).dropna()
+    if categories.str.fullmatch(DATE).all():
+        return False
     return bool(1 < categories.nunique() <= max(20, len(categories) / 2))
 
 
