@@ -10,7 +10,14 @@ from fsframework.runtime.compiling import compiled
 _MEMORY = 6
 
 
-def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
+def iterate(
+    advance: Callable[[], tuple[float, float]],
+    state: Array,
+    size: int,
+    tol: float,
+    max_rounds: int,
+    slack: float = 1e-14,
+) -> float:
     """Repeat ``advance`` on ``state``, extrapolating in between, until its violation is within ``tol``.
 
     Parameters
@@ -19,6 +26,8 @@ def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int,
         Updates the state in place, and returns the violation that it met and the value that it reached.
     state : ndarray
         The weights (``size`` of them), then quantities that are affine in the weights.
+    slack : float
+        How far, relative to the best value so far, a round may rise before its extrapolation is undone.
 
     Returns
     -------
@@ -31,11 +40,11 @@ def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int,
     for _ in range(max_rounds):
         moves[count % _MEMORY] = state[:size]
         met, value = advance()
-        if count > 1 and not value <= best + 1e-14 * abs(best):
+        if count > 1 and not value <= best + slack * abs(best):
             state[:] = states[(count - 1) % _MEMORY]
             count = 0
             continue
-        violation, best = met, value
+        violation, best = met, min(value, best) if count else value
         if violation <= tol:
             return violation
         _extrapolate(state, states, moves, products, count)

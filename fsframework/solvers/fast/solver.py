@@ -34,8 +34,12 @@ class FastSolver(Solver):
                     point = _linear_solution(point, self.tol)
                     continue
                 working_set, complete = _working_set(point)
-                tol = max((0.01 if complete else 0.15) * point.residual, 0.5 * self.tol) * objective.residual_unit
-                proposal = Subproblem(point, working_set, experience).minimize(tol)
+                tol = (
+                    max((0.01 if complete and objective.curvature_at_zero[1] else 0.1) * point.residual, 0.5 * self.tol)
+                    * objective.residual_unit
+                )
+                before = point.residual
+                proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
                     point = proposal
                 else:
@@ -43,6 +47,9 @@ class FastSolver(Solver):
                     experience.loss_damping = (
                         experience.loss_damping / 5 if full_step else max(10 * experience.loss_damping, 1e-4)
                     )
+                # With many correlated rows, a sweep sees far smaller violations than it leaves behind.
+                if complete and point.residual > 0.3 * before:
+                    experience.caution = max(experience.caution / 10, 1e-4)
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
 
@@ -56,13 +63,13 @@ def _linear_solution(point: Point, tol: float) -> Point:
 
 
 def _working_set(point: Point) -> tuple[Array, bool]:
-    """The support and the rows that violate stationarity most, and whether the worst of them is in the support."""
+    """The support and the rows that violate stationarity most, and whether no important row is missing."""
     violations, support = point.violations, point.support
     outside = violations.copy()
     outside[support] = 0.0
     entering = np.flatnonzero(outside)
     room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, len(support))
-    complete = outside.max() <= violations[support].max(initial=0.0)
+    complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
     entering = entering[np.argsort(-outside[entering], kind="stable")[:room]]
     rows = point.W[support]
     # An order that depends on values alone makes the iterates independent of the order of the columns.

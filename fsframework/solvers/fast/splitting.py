@@ -5,17 +5,19 @@ factorisation. That is done in single precision: it only ever multiplies a corre
 measures the residual in double precision.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled
 from fsframework.solvers.fast.anderson import iterate
+from fsframework.solvers.fast.coordinate_descent import diagonal_bound
 from fsframework.solvers.fast.descent import Couplings, Separable, add_couplings
 from fsframework.solvers.fast.model import MAX_ROUNDS, Model, largest_row_norm
 from fsframework.stationarity import RowPenalty, shrink
-
-_RELAXATION = 1.7
+from fsframework.terms.loss import Curvature
 
 
 class Stalled(Exception):
@@ -23,17 +25,24 @@ class Stalled(Exception):
 
 
 class Splitting:
-    """The inner method for a loss whose Hessian on the working set is ``gram``, or ``rows @ rows.T``."""
+    """The inner method for a loss whose Hessian on the working set is ``hessian``, or ``hessian @ hessian.T``.
 
-    def __init__(self, model: Model, hessian: Array, is_gram: bool) -> None:
-        self._model, self._hessian, self._is_gram = model, hessian, is_gram
+    If the columns of W have different Hessians, that one must lie above them all, and ``remainder`` multiplies
+    by the difference. The remainder lags one round behind.
+    """
+
+    def __init__(
+        self, model: Model, hessian: Array, is_gram: bool, remainder: Callable[[Array], Array] | None = None
+    ) -> None:
+        self._model, self._hessian, self._is_gram, self._remainder = model, hessian, is_gram, remainder
         self.W = model.start.copy()
         self.state = self.W.reshape(-1)
         self._metric = _metric(model)
         self._factored_ridge: Array | None = None
 
     def _curved(self, change: Array) -> Array:
-        return self._hessian @ change if self._is_gram else self._hessian @ (self._hessian.T @ change)
+        shared = self._hessian @ change if self._is_gram else self._hessian @ (self._hessian.T @ change)
+        return shared if self._remainder is None else shared + self._remainder(change)
 
     def _factor(self, ridge: Array) -> None:
         """Invert ``I + S hessian S`` with ``S = (metric + ridge)^(-1/2)``, through the smaller of its two sides."""
@@ -60,20 +69,28 @@ class Splitting:
         ceiling = 0.5 * np.vdot(curved, W - model.start) + model.value_without_loss_curvature(W, separable)
         gradient = separable.linear + separable.ridge[:, None] * W + curved
 
-        # The state is the point whose prox gives W, times the root of the metric, then the couplings' slopes.
-        state = np.zeros((1 if model.couplings is None else 2, *W.shape))
+        # The state is the point whose prox gives W, times the root of the metric, then whatever lags behind:
+        # the couplings' slopes and the remainder.
+        state = np.zeros((1 + (model.couplings is not None) + (self._remainder is not None), *W.shape))
         state[0] = (metric[:, None] * W - gradient) / np.sqrt(metric)[:, None]
         if model.couplings is not None:
             _start_couplings(W, model.couplings, metric, state)
+            slopes = state[1].copy()
         right, gap = np.empty(W.shape, np.float32), np.empty(W.shape)
+        # Keep the subgradient that this point implies, but not its long gradient step.
+        _reflect(state, anchor, gradient, separable.slopes, metric, scale, model.penalty, model.couplings, W, right)
+        state[0] -= np.sqrt(metric)[:, None] * (W - anchor)
+        if model.couplings is not None:
+            state[1] = slopes
         amplification, value = 1.0, np.inf
 
         def advance() -> tuple[float, float]:
             nonlocal amplification, value
+            lagged = gradient if self._remainder is None else gradient + state[-1]
             _reflect(
                 state,
                 anchor,
-                gradient,
+                lagged,
                 separable.slopes,
                 metric,
                 scale,
@@ -83,13 +100,14 @@ class Splitting:
                 right,
             )
             solved = root @ (root.T @ right)
-            largest, length = _relax(
-                state, anchor, W, solved if self._is_gram else right - solved, metric, scale, _RELAXATION, gap
-            )
+            largest, length = _relax(state, anchor, W, solved if self._is_gram else right - solved, metric, scale, gap)
+            if self._remainder is not None:
+                state[-1] = self._remainder(W + gap - anchor)
             if largest * amplification > tol:
                 return largest * amplification, length
             # The gap between the two half steps looks small enough: measure the violation that it implies.
-            violation = largest_row_norm(self._curved(gap) + gap / scale[:, None] ** 2)
+            lag = 0.0 if self._remainder is None else lagged - gradient - state[-1]
+            violation = largest_row_norm(self._curved(gap) + gap / scale[:, None] ** 2 + lag)
             amplification = violation / largest if largest else 1.0
             if violation <= tol:
                 change = W - model.start
@@ -98,10 +116,27 @@ class Splitting:
                     violation, amplification = 2 * tol, 2 * amplification
             return violation, length
 
-        violation = iterate(advance, state.reshape(-1), W.size, tol, MAX_ROUNDS)
+        violation = iterate(advance, state.reshape(-1), W.size, tol, MAX_ROUNDS, slack=10.0)
         if not violation <= tol:
             raise Stalled
         return violation, float(value)
+
+
+def curved_splitting(model: Model, rows: Array, curvature: Curvature) -> Splitting:
+    """Splitting for a loss whose curvature varies. ``rows`` are the working set's columns of X."""
+    bound = diagonal_bound(curvature, convex=True).max(axis=1)
+    excess, coupling = curvature.diagonal - bound[:, None], curvature.coupling
+
+    def remainder(change: Array) -> Array:
+        predictions = rows.T @ change
+        curved = excess * predictions
+        if coupling is not None:
+            curved -= coupling * np.einsum("ij,ij->i", coupling, predictions)[:, None]
+        return np.asarray(rows @ curved)
+
+    factor = rows * np.sqrt(bound)
+    is_gram = len(rows) <= len(bound)
+    return Splitting(model, factor @ factor.T if is_gram else factor, is_gram, remainder)
 
 
 def _metric(model: Model) -> Array:
@@ -202,14 +237,13 @@ def _relax(
     solved: Array,
     metric: Array,
     scale: Array,
-    relaxation: float,
     gap: Array,
 ) -> tuple[float, float]:
     """Move the state by the gap between the two half steps. Return its largest row, and its length."""
     m, r = W.shape
     largest = length = 0.0
     for j in range(m):
-        factor, total = relaxation * np.sqrt(metric[j]), 0.0
+        factor, total = np.sqrt(metric[j]), 0.0
         for c in range(r):
             gap[j, c] = anchor[j, c] - W[j, c] + scale[j] * solved[j, c]
             state[0, j, c] += factor * gap[j, c]

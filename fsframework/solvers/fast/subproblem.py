@@ -12,7 +12,7 @@ from fsframework.solvers.fast.couplings import restricted_forms
 from fsframework.solvers.fast.descent import Separable, regularizer_value
 from fsframework.solvers.fast.gram import gram_store
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, largest_row_norm
-from fsframework.solvers.fast.splitting import Splitting, Stalled
+from fsframework.solvers.fast.splitting import Splitting, Stalled, curved_splitting
 from fsframework.stationarity import RowPenalty
 from fsframework.terms.loss import Curvature
 
@@ -30,11 +30,14 @@ class Experience:
         Extra curvature along each row for a loss that is not quadratic, as a fraction of that at zero.
     general_damping : float
         The estimated curvature of the regularizers that give only a value and a gradient.
+    caution : float
+        A factor on the inner tolerance.
     splitting_works : bool
     """
 
     loss_damping: float = 1e-6
     general_damping: float = 0.0
+    caution: float = 1.0
     splitting_works: bool = True
 
 
@@ -97,6 +100,10 @@ class Subproblem:
                 method.descend(separable, tol)
         return method.W
 
+    def _can_split(self) -> bool:
+        affordable = min(self.columns.shape) <= _LARGEST_FACTOR
+        return affordable and self.objective.sparsity.convex and self.experience.splitting_works
+
     def _quadratic_method(self, model: Model) -> InnerMethod:
         objective, columns, (n, m) = self.objective, self.columns, self.columns.shape
         constant, weights = objective.curvature_at_zero[0], objective.data.sample_weight
@@ -108,7 +115,7 @@ class Subproblem:
                 constant if weights is None else constant * weights[:, None], objective.data.Y.shape
             )
             return CoordinateDescent(model, sparse_sweeps(columns, False, Curvature(diagonal), convex), convex)
-        split = convex and self.experience.splitting_works and min(m, n) <= _LARGEST_FACTOR
+        split = self._can_split()
         size = m if split else padded(m)
         if is_gram:
             rows = gram_store(objective).among(self.working_set, constant, size)
@@ -133,6 +140,9 @@ class Subproblem:
             return CoordinateDescent(model, sparse_sweeps(columns, self.free_intercept, curvature, convex), convex)
         rows = np.zeros((padded(len(model.start)), n))
         rows[:m], rows[m : len(model.start)] = columns.values.T, 1.0
+        # Without sparsity the working set is every column, and their correlations would stall coordinate descent.
+        if objective.alpha == 0 and self._can_split():
+            return curved_splitting(model, rows[: len(model.start)], curvature)
         return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
 
     def _descend_with_general_terms(self, method: InnerMethod, exact: Separable, tol: float) -> None:

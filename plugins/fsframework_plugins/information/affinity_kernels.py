@@ -26,16 +26,15 @@ def sparse_product(
             position = positions[indices[p]]
             rows[count], factors[count] = position, entries[p]
             count += position >= 0
-        for k in range(count, count + 3):
+        for k in range(count, count + 4):
             rows[k], factors[k] = 0, 0.0
-        if not accumulate:
-            for c in range(WIDTH):
-                out[i, c] = 0.0
-        for k in range(0, count, 4):
+        for k in range(0, count if accumulate else max(count, 1), 4):
             a, b, e, f = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
             u, v, w, x = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+            keep = accumulate or k > 0
             for c in range(WIDTH):
-                out[i, c] += u * panel[a, c] + v * panel[b, c] + w * panel[e, c] + x * panel[f, c]
+                part = u * panel[a, c] + v * panel[b, c] + w * panel[e, c] + x * panel[f, c]
+                out[i, c] = out[i, c] + part if keep else part
 
 
 @compiled
@@ -50,3 +49,18 @@ def exponents(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float
             exponent = (2.0 * tile[i, c] - norm) * inverse_bandwidth - shifts[c]
             tile[i, c] = exponent
             largest[c] = exponent if exponent > largest[c] else largest[c]
+
+
+@compiled
+def label_terms(starts: Array, labels: Array, first: int, F: Array, mixed: Array, plain: Array) -> Array:
+    """``y' plain y - 2 y' mixed f`` for each row f of F, with y the 0/1 CSR rows from ``first`` on."""
+    terms = np.empty(len(F))
+    for i in range(len(F)):
+        own, total = labels[starts[first + i] : starts[first + i + 1]], 0.0
+        for a in own:
+            for b in own:
+                total += plain[a, b]
+            for c in range(F.shape[1]):
+                total -= 2.0 * mixed[a, c] * F[i, c]
+        terms[i] = total
+    return terms

@@ -9,7 +9,7 @@ from fsframework import Array, Data, Matrix, thread_map
 from fsframework_plugins.information.binning import thin_features
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
-_TILE = 1024
+_TILE = 2048
 _BLOCK = 2048
 
 
@@ -17,7 +17,7 @@ def inconsistency(data: Data, normalize: bool) -> Array:
     """The l2 norm of each row of ``Q = (SP)(SP)' - PP'``, where ``P = Y C`` and S is the affinity between rows."""
 
     def build() -> Array:
-        from scipy.linalg import lapack
+        from fsframework_plugins.information.affinity_kernels import label_terms
 
         # With F = SY and N = CC, row i of Q is F N f_i - Y N y_i, so its norm needs only r x r matrices.
         F, Y, C = _smoothed_labels(data), sparse_targets(data), label_dependence(data, normalize)[0]
@@ -32,24 +32,29 @@ def inconsistency(data: Data, normalize: bool) -> Array:
         smooth, mixed, plain = thread_map(
             lambda gram: N @ gram @ N, [FF, YF, (Y.T @ Y).toarray()], "Comparing labels", 12.0 * r**3
         )
-        # A triangular root halves the cost of f' smooth f. Pivoting copes with labels that never occur.
-        upper, pivots, rank, _ = lapack.dpstrf(smooth, tol=0.0)
-        root, pivots = np.triu(upper[:rank]), pivots - 1
-        bands = range(0, rank, 128)
+        # A triangular root halves the cost of f' smooth f. The raised diagonal covers labels that repeat or never occur.
+        np.einsum("ii->i", smooth)[:] += 1e-15 * r * smooth.diagonal() + 1e-300
+        root = np.linalg.cholesky(smooth).T
+        labels = _csr_arrays(Y)[:2]
 
         def squared_norms(rows: slice) -> Array:
-            pivoted = F[rows].take(pivots, axis=1)
-            total = Y[rows].multiply(Y[rows] @ plain).sum(axis=1) - 2 * np.einsum("ij,ij->i", Y[rows] @ mixed, F[rows])
-            for band in bands:
-                part = pivoted[:, band:] @ root[band : band + 128, band:].T
+            total = label_terms(*labels, rows.start, F[rows], mixed, plain)
+            for band in range(0, r, 128):
+                part = F[rows, band:] @ root[band : band + 128, band:].T
                 total += np.einsum("ij,ij->i", part, part)
-            return np.asarray(total)
+            return total
 
         return np.sqrt(
             np.maximum(np.concatenate(list(thread_map(squared_norms, blocks, "Comparing labels", work))), 0.0)
         )
 
     return data.cached(("inconsistency", normalize), build)
+
+
+def _aligned_zeros(rows: int, width: int) -> Array:
+    """Rows that start on cache lines. Vector loads that straddle two lines take twice as long."""
+    spare = np.zeros(rows * width + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: rows * width].reshape(rows, width)
 
 
 def _csr_arrays(matrix: Any) -> tuple[Array, Array, Array]:
@@ -92,7 +97,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
         present, places = np.unique(part.col, return_inverse=True)
         positions = np.full(data.n_features, -1, dtype=np.int32)
         positions[present] = np.arange(len(present))
-        panel = np.zeros((len(present) + 1, WIDTH))
+        panel = _aligned_zeros(len(present) + 1, WIDTH)
         panel[places, part.row] = part.data
         return lambda first, tile: sparse_product(*arrays, first, positions, panel, tile, False)
 
@@ -115,11 +120,11 @@ def _smoothed_labels(data: Data) -> Array:
 
     def smooth(start: int) -> None:
         rows = slice(start, start + WIDTH)
-        fill, count, buffer = panel_of(rows), len(norms[rows]), np.empty((_TILE, WIDTH))
+        fill, count, buffer = panel_of(rows), len(norms[rows]), _aligned_zeros(_TILE, WIDTH)
         shifts = np.zeros(WIDTH)
         shifts[:count] = norms[rows] / bandwidth
         for _ in range(2):
-            sums, largest = np.zeros((r + 1, WIDTH)), np.full(WIDTH, -np.inf)
+            sums, largest = _aligned_zeros(r + 1, WIDTH), np.full(WIDTH, -np.inf)
             for first, labels in tiles:
                 tile = buffer[: n - first]
                 fill(first, tile)
