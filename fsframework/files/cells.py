@@ -13,7 +13,7 @@ from fsframework.files.table import Table
 
 GAPS = frozenset({"", "?", "NaN", "nan", "NAN", "#N/A", "<NA>"})
 # In a column of numbers these are gaps too. In a column of text they can be names.
-POSSIBLE_NAMES = frozenset({"NA", "na", "N/A", "n/a", "NULL", "null", "None", "none"})
+POSSIBLE_NAMES = frozenset({"NA", "na", "N/A", "n/a", "NULL", "null", "None", "none", "."})
 MISSING = GAPS | POSSIBLE_NAMES
 
 # Wider than any number that is accepted, so that "12 mg" or "5%" is refused and not made a category.
@@ -56,7 +56,7 @@ def as_numbers(table: Table, name: str, required: bool = False) -> Any:
         numeric = (parsed & column.notna()).sum() + sum(
             count for cell, count in counts.items() if _resembles_number(plain[cell])
         )
-        if not required and 2 * numeric < (~text.isin(MISSING)).sum():
+        if not required and 2 * numeric < (~text.isin(MISSING)).sum() and not _is_censored(list(plain.values())):
             return None
         pattern = _number_pattern(table.decimal, table.grouping)
         marks = str.maketrans(table.decimal, ".", table.grouping + " '")
@@ -70,6 +70,12 @@ def as_numbers(table: Table, name: str, required: bool = False) -> Any:
 
 def _resembles_number(cell: str) -> bool:
     return bool(NUMBER_LIKE.fullmatch(cell) or _WITH_UNIT.fullmatch(cell)) and not DATE.fullmatch(cell)
+
+
+def _is_censored(cells: list[str]) -> bool:
+    """Whether these distinct cells are measurements apart from a word or two, such as "ND", however frequent."""
+    words = sum(not _resembles_number(cell) for cell in cells)
+    return words <= 2 and sum(bool(re.fullmatch(r"[-+]?\d*[.,]\d+", cell)) for cell in cells) > 2
 
 
 def _not_a_number(cell: str) -> str:

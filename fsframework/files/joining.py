@@ -49,7 +49,8 @@ def _names(table: Table, column: str | None) -> list[str]:
 
 def _keys(names: Iterable[str]) -> list[str]:
     # The name 007 keeps its zeros in a header, and loses them in a column of numbers.
-    return [name.lstrip("0") or "0" if name.isdecimal() else folded(name) for name in names]
+    # R writes the name A-1 as A.1 in a header.
+    return [name.lstrip("0") or "0" if name.isdecimal() else folded(name).replace("-", ".") for name in names]
 
 
 def _name_columns(table: Table) -> list[str]:

@@ -1,5 +1,6 @@
 """The one reader: choose a format by the file's suffix, and report what was read."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
@@ -13,7 +14,7 @@ from fsframework.aliases import Task
 from fsframework.errors import InputError, nearest_hint
 from fsframework.files.bundled import BUNDLED_TASKS, read_bundled
 from fsframework.files.dataset import Dataset
-from fsframework.files.names import counted, stem
+from fsframework.files.names import counted, listed, stem
 from fsframework.files.request import Request
 from fsframework.files.table import Table
 
@@ -30,6 +31,7 @@ FORMATS = {
     ".npz": "npz",
     ".h5ad": "h5ad",
 }
+_GENE_AS_DATE = re.compile(r"\d\d?-(Mar|Sep|Dec|Oct)")
 
 
 def load(
@@ -194,5 +196,7 @@ def _summarize(dataset: Dataset) -> None:
     targets = f"the target {y.name!r}" if y.ndim == 1 else counted(y.shape[1], "target")
     size = f"{counted(X.shape[0], 'sample')}, {counted(X.shape[1], 'feature')}"
     dataset.notes.insert(0, f"Read {size} and {targets} from {source}.")
+    if dates := list(filter(_GENE_AS_DATE.fullmatch, dataset.feature_names)):
+        dataset.notes.append(f"The names {listed(dates)} may be genes, such as SEPT2, that a spreadsheet made dates.")
     if empty := int(np.isnan(X.data if hasattr(X, "nnz") else X.to_numpy()).sum()):
         dataset.notes.append(f"The features have {counted(empty, 'empty cell')}.")

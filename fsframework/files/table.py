@@ -5,12 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fsframework.errors import InputError
-from fsframework.files.names import counted, listed, numbered_apart, repeated
+from fsframework.files.names import GENE_NAME, counted, listed, numbered_apart, repeated
 
 if TYPE_CHECKING:
     from fsframework.files.matrix import Matrix
 
 UNNAMED_FIRST_COLUMN = "(unnamed)"
+# HTSeq and STAR write these among the genes.
+_READ_COUNTER = (
+    "__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    "|N_(?:unmapped|multimapping|noFeature|ambiguous)"
+)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -54,6 +59,14 @@ class Table:
         if self.matrix is not None:
             raise InputError(f"Each row of {self.source} is a sample, so --features-in-rows does not apply.")
         first = self.frame.iloc[:, 0]
+        if first.name == UNNAMED_FIRST_COLUMN and first.dtype.kind in "iu" and self.frame.shape[1] > 2:
+            # pandas and R write row numbers before the column of names.
+            second = self.frame.iloc[:, 1]
+            if GENE_NAME.fullmatch(second.name):
+                return replace(self, frame=self.frame.iloc[:, 1:]).transposed(samples)
+        if (counters := first.astype(str).str.fullmatch(_READ_COUNTER)).any():
+            self.notes.append(f"Left out {listed(first[counters])}, which count reads that match no feature.")
+            return replace(self, frame=self.frame[~counters]).transposed(samples)
         if first.dtype.kind == "f" and (first.dropna() % 1 != 0).any():
             first = None
         if first is None or (samples is not None and first.name in samples):

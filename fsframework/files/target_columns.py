@@ -8,7 +8,7 @@ import pandas as pd
 from fsframework.errors import InputError
 from fsframework.files.cells import DATE, GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite, one_hot
 from fsframework.files.identifiers import has_fractions
-from fsframework.files.names import TARGET_NAME, listed
+from fsframework.files.names import GENE_NAME, TARGET_NAME, listed
 from fsframework.files.table import Table
 
 
@@ -27,6 +27,11 @@ def choose_target(table: Table, columns: list[str], task: str, notes: list[str])
         reason = "because it is the only text column that could hold classes"
         if len(candidates) == 1 and candidates[0] != columns[-1] and _is_binary(table.frame[columns[-1]]):
             candidates.append(columns[-1])
+    if not candidates and GENE_NAME.fullmatch(first := table.frame.columns[0]) and table.rows_of_columns is None:
+        raise InputError(
+            f"{table.source} starts with the column {first!r}, so its rows may be features. Name a file of labels "
+            "with --labels, or the target with --target (labels= or target= in Python)."
+        )
     if not candidates:
         candidates = columns[-1:] if task == "regression" else _last_columns(table, columns)
         reason = "because it is the last column"

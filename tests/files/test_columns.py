@@ -112,3 +112,15 @@ def test_spellings_of_one_class_are_merged_but_short_codes_are_not(write):
     assert set(dataset.y) == {"café", "AA", "aa"}
     assert noted(dataset, "as 'café'")
     assert noted(dataset, "apart")
+
+
+@pytest.mark.parametrize("name", ["target", "y", "Label", "class", "outcome", "response"])
+def test_real_values_under_a_conventional_name_are_a_regression(write, name):
+    dataset = load(write(kind=KINDS, size=SIZES, **{name: SIZES[::-1]}))
+    assert (dataset.y.name, dataset.task) == (name, "regression")
+
+
+def test_measurements_that_are_mostly_undetected_never_become_categories(write):
+    with pytest.raises(InputError, match="line 2, column 'level': 'ND'"):
+        load(write(level=["ND"] * 9 + SIZES[:3], label=KINDS))
+    assert load(write(level=["."] * 9 + SIZES[:3], label=KINDS)).X["level"].count() == 3
