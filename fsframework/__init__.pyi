@@ -1,3 +1,5 @@
+from . import plots as plots
+from . import testing as testing
 from .aliases import Array as Array
 from .aliases import Count as Count
 from .aliases import Fraction as Fraction
@@ -17,6 +19,10 @@ from .estimators.mlknn import MLkNN as MLkNN
 from .estimators.papers import DRFS as DRFS
 from .estimators.papers import SIF as SIF
 from .estimators.recipe_selector import FeatureSelector as FeatureSelector
+from .estimators.tuning import FeatureSelectorCV as FeatureSelectorCV
+from .evaluation.comparing import evaluate as evaluate
+from .evaluation.resampling import Stability as Stability
+from .evaluation.resampling import stability as stability
 from .files.dataset import Dataset as Dataset
 from .files.loading import load as load
 from .graphs.edges import read_edges as read_edges

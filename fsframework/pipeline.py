@@ -56,6 +56,8 @@ def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[tuple[St
     """Yield each stage, with the features chosen before it, its budget and its usable new features."""
     if reasons := [reason for term in walk(list(stages)) for reason in term.refusals(data)]:
         raise InputError(" ".join(dict.fromkeys(reasons)))
+    if data.penalty_weights is not None and not any(stage.honors_penalty_weights for stage in stages):
+        raise InputError("penalty_weights needs a model, but no stage of the recipe has one.")
     chosen = data.keep
     for index, stage in enumerate(stages):
         available = data.usable.copy()

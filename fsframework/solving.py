@@ -78,7 +78,13 @@ def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **argument
         alphas = list(largest * np.geomspace(1, 0.01, 30))
     if np.ndim(alphas) != 1:
         raise InputError(f"alphas must be a list of numbers, not {alphas!r}.")
-    alphas = [_checked_alpha(alpha) for alpha in alphas]
+    return follow_path(objective, solver, [_checked_alpha(alpha) for alpha in alphas], start)
+
+
+def follow_path(
+    objective: Objective, solver: Solver, alphas: list[float], start: Solution | None = None
+) -> list[Solution]:
+    """`solve_path` for an objective that is already built."""
     solutions = {}
     with progress("Solving the path", len(alphas)) as advance:
         for index in sorted(range(len(alphas)), key=lambda index: -alphas[index]):

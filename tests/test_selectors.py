@@ -11,12 +11,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from fsframework import DRFS, SIF, FeatureSelector, InputError, MLkNN
+from fsframework import DRFS, SIF, FeatureSelector, FeatureSelectorCV, InputError, MLkNN
 from fsframework_plugins.models.sparse_model import SparseModel
 from fsframework_plugins.regularizers import Ridge
 from tests import problems
 
-SELECTORS = [FeatureSelector(), DRFS(), SIF()]
+SELECTORS = [FeatureSelector(), DRFS(), SIF(), FeatureSelectorCV(cv=2)]
 
 
 @estimator_checks.parametrize_with_checks([*SELECTORS, MLkNN()])

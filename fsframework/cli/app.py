@@ -43,7 +43,7 @@ def select(
     data: options.Source,
     target: options.Target = None,
     k: options.Count = None,
-    recipe: options.Recipe = "drfs",
+    recipe: options.Recipe = "auto",
     settings: options.Settings = None,
     keep: options.Keep = None,
     class_weight: options.ClassWeight = None,
@@ -56,9 +56,15 @@ def select(
     decimal: options.Decimal = None,
     header: options.Header = None,
     features_in_rows: options.FeaturesInRows = None,
+    sheet: options.Sheet = None,
+    labels_sheet: options.LabelsSheet = None,
     plugins: options.Plugins = None,
     output_format: options.OutputFormat = None,
     output: options.Output = None,
+    report: options.Report = None,
+    resamples: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Refits for the report's selection frequencies.")
+    ] = 20,
 ) -> None:
     """Rank the k best features of a data set."""
     arguments = SimpleNamespace(**locals())
@@ -68,9 +74,55 @@ def select(
 
 
 @app.command()
+def evaluate(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help=options.DATA_HELP)],
+    recipes: Annotated[
+        list[str] | None, typer.Option("--recipe", metavar="NAME|FILE", help="Repeatable. [default: auto]")
+    ] = None,
+    k: Annotated[
+        list[str] | None, typer.Option("-k", metavar="N,N,...", help="Counts or fractions of the features.")
+    ] = None,
+    target: options.Target = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="The number of folds.")] = 5,
+    repeats: Annotated[int, typer.Option(metavar="N", help="How often to split anew.")] = 1,
+    groups: Annotated[str | None, typer.Option(metavar="NAME", help="A column whose rows stay in one fold.")] = None,
+    scoring: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A scikit-learn scorer. Repeatable.")
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The selector to take differences against.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the folds.")] = 0,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Worker processes. -1 uses every core.")] = 1,
+    settings: options.Settings = None,
+    keep: options.Keep = None,
+    class_weight: options.ClassWeight = None,
+    task: options.TaskName = "auto",
+    labels: options.Labels = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    encoding: options.Encoding = "utf-8-sig",
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    features_in_rows: options.FeaturesInRows = None,
+    sheet: options.Sheet = None,
+    labels_sheet: options.LabelsSheet = None,
+    plugins: options.Plugins = None,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+    report: options.Report = None,
+) -> None:
+    """Compare recipes on rows that they have not seen."""
+    arguments = SimpleNamespace(**locals())
+    from fsframework.cli.evaluate import run
+
+    run(arguments)
+
+
+@app.command()
 def check(
     data: options.Source,
-    recipe: options.Recipe = "drfs",
+    recipe: options.Recipe = "auto",
     target: options.Target = None,
     k: options.Count = None,
     settings: options.Settings = None,
@@ -86,6 +138,8 @@ def check(
     decimal: options.Decimal = None,
     header: options.Header = None,
     features_in_rows: options.FeaturesInRows = None,
+    sheet: options.Sheet = None,
+    labels_sheet: options.LabelsSheet = None,
     plugins: options.Plugins = None,
 ) -> None:
     """Cross-check a recipe's solutions against cvxpy. Exits 1 if they disagree."""

@@ -62,6 +62,8 @@ def read(source: str, arguments: SimpleNamespace) -> Dataset:
         decimal=arguments.decimal,
         header=arguments.header,
         features_in_rows=arguments.features_in_rows,
+        sheet=arguments.sheet,
+        labels_sheet=arguments.labels_sheet,
         task=arguments.task,
     )
     for sentence in dataset.notes:

@@ -26,6 +26,8 @@ Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the
 FeaturesInRows = Annotated[
     bool | None, Option("--features-in-rows/--features-in-columns", help="The layout of a gene table, if in doubt.")
 ]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook that holds the data.")]
+LabelsSheet = Annotated[str | None, Option(metavar="NAME", help="The sheet that holds the targets.")]
 TaskName = Annotated[str, Option("--task", metavar="TASK", help="auto, classes, multilabel or regression.")]
 Count = Annotated[str | None, Option("-k", metavar="N", help="A number of features, or a fraction such as 0.3.")]
 Recipe = Annotated[str, Option(metavar="NAME|FILE", help="A registered recipe or a TOML file.")]

@@ -9,10 +9,16 @@ from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
-from fsframework.pipeline import feature_count, run_recipe
+from fsframework.data.training import Data
+from fsframework.errors import InputError
+from fsframework.files.dataset import Dataset
+from fsframework.pipeline import Selection, feature_count, run_recipe
 from fsframework.safe_text import csv_text
+from fsframework.solvers.fast.solver import FastSolver
+from fsframework.solving import follow_path
 from fsframework.summary import feature_rows, feature_table, versions
-from fsframework.writing import check_outputs
+from fsframework.terms.stage import Stage
+from fsframework.writing import check_outputs, write_atomically
 
 RESULT_VERSION = 1
 
@@ -22,7 +28,9 @@ def run(arguments: SimpleNamespace) -> None:
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
     k = inputs.parse_count(arguments.k)
     dataset = inputs.read(arguments.data, arguments)
-    check_outputs([arguments.output], inputs.input_files(arguments, [dataset], [arguments.recipe], stages))
+    check_outputs(
+        [arguments.output, arguments.report], inputs.input_files(arguments, [dataset], [arguments.recipe], stages)
+    )
     data = inputs.training_data(dataset, arguments)
     selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
 
@@ -50,3 +58,33 @@ def run(arguments: SimpleNamespace) -> None:
         case _:
             text = table_text(*feature_table(rows))
     emit(text, arguments.output)
+    if arguments.report:
+        write_atomically(arguments.report, _report(arguments, dataset, data, stages, selection))
+
+
+def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: list[Stage], selection: Selection) -> str:
+    from fsframework.estimators.recipe_selector import FeatureSelector
+    from fsframework.evaluation.resampling import stability
+    from fsframework.report.page import selection_report
+
+    k, path, frequencies = len(selection.selected), None, None
+    objective = stages[0].solved_objective(data, data.keep, k - len(data.keep))
+    if objective is not None and objective.alpha > 0:
+        largest = max(objective.alpha_max()[0], objective.alpha)
+        path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
+    if arguments.resamples > 1 and arguments.sample_weight is None:
+        selector = FeatureSelector(k, stages, keep=arguments.keep, class_weight=arguments.class_weight)
+        try:
+            frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
+        except InputError as error:
+            inputs.note("The report has no selection frequencies, because a resample failed: %s", error)
+    return selection_report(
+        name=dataset.name,
+        notes=dataset.notes,
+        selection=selection,
+        feature_names=data.feature_names,
+        target_names=data.target_names,
+        recipe={"stages": describe(stages)},
+        path=path,
+        stability=frequencies,
+    )

@@ -92,10 +92,12 @@ def _encode_table(values: Array, task: str, as_given: bool, names: Array | None)
     if values.dtype.kind not in "biuf":
         raise InputError("y holds text, which can only be one column of class names.")
     names = np.arange(values.shape[1]) if names is None else names
-    if (values == values[0]).all() and not as_given:
+    if not as_given and (values[-1] == values[0]).all() and (values == values[0]).all():
         raise InputError("y is the same in every row, so no feature can explain it.")
     present = values == 1
-    binary = task != "regression" and bool((present | (values == 0)).all() or (present | (values == -1)).all())
+    binary = task != "regression" and bool(
+        np.count_nonzero(present) == np.count_nonzero(values) or (present | (values == -1)).all()
+    )
     if task == "regression" or (task == "auto" and not binary):
         if task == "auto" and not as_given and (values == np.round(values)).all():
             raise InputError(

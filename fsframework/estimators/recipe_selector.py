@@ -145,7 +145,7 @@ class FeatureSelector(RecipeSelector):
     def __init__(
         self,
         n_features_to_select: int | float | None = None,
-        recipe: Any = "drfs",
+        recipe: Any = "auto",
         *,
         params: Mapping[str, Any] | None = None,
         keep: Any = None,

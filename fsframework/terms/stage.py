@@ -50,10 +50,13 @@ class Stage(Term):
     ----------
     honors_weights : bool
         True if the stage uses ``data.sample_weight``. Otherwise it refuses weighted data.
+    honors_penalty_weights : bool
+        True if the stage uses ``data.penalty_weights``. A recipe without such a stage refuses them.
     """
 
     kind: ClassVar[str] = "stage"
     honors_weights: ClassVar[bool] = False
+    honors_penalty_weights: ClassVar[bool] = False
 
     share: Fraction | None = field(default=None, kw_only=True)
 
@@ -81,6 +84,10 @@ class Scorer(Stage):
     def score(self, data: Data) -> Array:
         """One score per feature, shape (d,). Higher is better."""
         raise self.missing("score")
+
+    def score_among(self, data: Data, features: Array) -> Array:
+        """The scores of some features as if there were no others. Override it if scores depend on each other."""
+        return np.asarray(self.scores(data)[features])
 
     def scores(self, data: Data) -> Array:
         """The checked and cached result of `score`, zero for features that are not usable."""

@@ -9,7 +9,7 @@ from fsframework import Array, Data, Matrix, thread_map
 from fsframework_plugins.information.binning import thin_features
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
-_TILE = 2048
+_TILE = 1024
 _BLOCK = 2048
 
 
@@ -17,6 +17,8 @@ def inconsistency(data: Data, normalize: bool) -> Array:
     """The l2 norm of each row of ``Q = (SP)(SP)' - PP'``, where ``P = Y C`` and S is the affinity between rows."""
 
     def build() -> Array:
+        from scipy.linalg import lapack
+
         from fsframework_plugins.information.affinity_kernels import label_terms
 
         # With F = SY and N = CC, row i of Q is F N f_i - Y N y_i, so its norm needs only r x r matrices.
@@ -32,15 +34,16 @@ def inconsistency(data: Data, normalize: bool) -> Array:
         smooth, mixed, plain = thread_map(
             lambda gram: N @ gram @ N, [FF, YF, (Y.T @ Y).toarray()], "Comparing labels", 12.0 * r**3
         )
-        # A triangular root halves the cost of f' smooth f. The raised diagonal covers labels that repeat or never occur.
-        np.einsum("ii->i", smooth)[:] += 1e-15 * r * smooth.diagonal() + 1e-300
-        root = np.linalg.cholesky(smooth).T
+        # A pivoted triangular root makes f' smooth f cheap: it ends where the rest is lost in rounding.
+        upper, pivots, rank, _ = lapack.dpstrf(smooth, tol=0.0)
+        root = np.triu(upper[:rank])
         labels = _csr_arrays(Y)[:2]
 
         def squared_norms(rows: slice) -> Array:
             total = label_terms(*labels, rows.start, F[rows], mixed, plain)
-            for band in range(0, r, 128):
-                part = F[rows, band:] @ root[band : band + 128, band:].T
+            pivoted = F[rows].take(pivots - 1, axis=1)
+            for band in range(0, rank, 128):
+                part = pivoted[:, band:] @ root[band : band + 128, band:].T
                 total += np.einsum("ij,ij->i", part, part)
             return total
 

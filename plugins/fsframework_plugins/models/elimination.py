@@ -12,9 +12,12 @@ from fsframework import (
     Count,
     Data,
     FastSolver,
+    Fraction,
+    NonNegative,
     Objective,
     Ranking,
     Regularizer,
+    Scorer,
     Solution,
     Sparsity,
     best_first,
@@ -22,6 +25,7 @@ from fsframework import (
     solve_quadratic,
 )
 from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
+from fsframework_plugins.models.near_copies import near_copies
 
 Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
@@ -36,20 +40,31 @@ class Elimination(ModelStage):
     drop: Share = 0.3
     fine_drop: Share = 0.1
     fine_below: Count = 200
+    memory: Fraction = 0.0
+    protect: bool = False
+    balance_targets: bool = False
+    scorer: Scorer | str | dict[str, Any] | None = None
+    scorer_below: Count = 5000
+    model_weight: NonNegative = 0.1
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective = self.solved_objective(data, chosen, budget)
-        chosen = chosen[objective.data.usable[chosen]]
+        in_model = chosen[objective.data.usable[chosen]]
         # The order does not depend on the budget, so a search over k eliminates only once.
         key = "elimination", self.identity(ignore="share"), chosen.tobytes()
-        order, scores = data.cached(key, lambda: self.eliminate(objective, chosen))
-        final = self.solve(restricted(objective, np.r_[chosen, order[:budget]]), None)
+        order, scores = data.cached(key, lambda: self.eliminate(objective, in_model))
+        final = self.solve(restricted(objective, np.r_[in_model, order[:budget]]), None)
         scores = scores.copy()
         scores[chosen] = final.row_norms[chosen]
         copies = np.flatnonzero(~objective.data.usable)
+        if self.balance_targets:  # report on the scale of the caller's targets
+            final.weights, final.intercept = (part * _target_scales(data) for part in (final.weights, final.intercept))
         return Ranking(np.r_[order, copies], scores, final.weights, final.row_norms == 0, solution_diagnostics(final))
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
+        if self.balance_targets and data.task != "multilabel":
+            given = data
+            data = given.cached("balanced", lambda: given.variant(Y=given.Y / _target_scales(given)))
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective
@@ -57,32 +72,58 @@ class Elimination(ModelStage):
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
         """The usable features, last to go first. A score is the largest row norm dropped so far."""
-        live = np.setdiff1d(np.flatnonzero(objective.data.usable), chosen)
-        sizes = [len(live)]
+        data = objective.data
+        order = np.setdiff1d(np.flatnonzero(data.usable), chosen)
+        sizes = [len(order)]
         while sizes[-1] > 0:
             share = self.drop if sizes[-1] > self.fine_below else self.fine_drop
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
-        order, norms = live.copy(), np.zeros(len(live))
+        groups = near_copies(objective, order) if self.protect and len(order) else None
         direct = objective.is_quadratic and isinstance(self.solver, FastSolver)
         solution: Solution | None = None
-        weights = np.zeros((objective.data.n_features, objective.data.n_targets))
+        weights = np.zeros((data.n_features, data.n_targets))
+        standing, scores, entering = np.zeros((3, data.n_features))
         with progress("Eliminating features", len(sizes) - 1) as advance:
             for size in sizes[:-1]:
                 live = np.sort(order[:size])
                 rows = np.r_[live, chosen]
                 if direct:
                     weights[rows] = solve_quadratic(objective, rows, weights[rows], 1e-7)
-                    keys = [np.linalg.norm(weights[live], axis=1)]
                 else:
                     step = restricted(objective, rows)
                     solution = self.solve(step, solution)
-                    keys = [key[live] for key in self.ranking_keys(step, solution)]
-                places = best_first(*keys)
-                order[:size], norms[:size] = live[places], keys[0][places]
+                    weights, entering = solution.weights, self.ranking_keys(step, solution)[1]
+                scores[live] = np.linalg.norm(weights[live] if groups is None else groups.pool(weights, live), axis=1)
+                standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, scores[live])
+                # Without sparsity, penalty weights act here. A feature of weight zero goes last.
+                protected = 2 * (objective.row_weights[live] == 0)
+                if groups is not None and objective.penalty_weights is None:
+                    protected += live == groups.best
+                order[:size] = live[best_first(protected, standing[live], entering[live])]
                 advance()
-        scores = np.zeros(objective.data.n_features)
-        scores[order] = np.maximum.accumulate(norms[::-1])[::-1]
+        scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
         return order, scores
+
+    def _importance(self, objective: Objective, live: Array, rows: Array, norms: Array) -> Array:
+        """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
+        importance = norms**2
+        if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
+            # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
+            opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
+            importance = self.model_weight * objective.kappa[live] / 2 * importance + opinion
+        if objective.sparsity.vanishes and objective.penalty_weights is not None:
+            penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
+            importance = np.where(importance > 0, importance / penalties, importance * penalties)
+        return np.asarray(importance / (np.abs(importance).mean() or 1.0))
+
+
+def _target_scales(data: Data) -> Array:
+    """The deviation of each class or real-valued output. Rare labels are too noisy to scale up, and get 1."""
+    if data.task == "multilabel":
+        return np.ones(data.n_targets)
+    centered = data.Y - np.average(data.Y, axis=0, weights=data.sample_weight)
+    deviations = np.sqrt(np.average(centered**2, axis=0, weights=data.sample_weight))
+    return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
 
 
 def restricted(objective: Objective, rows: Array) -> Objective:

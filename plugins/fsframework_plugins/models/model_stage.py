@@ -29,6 +29,7 @@ class ModelStage(Stage):
     """The terms of an objective. By the time a stage runs, names and tables have become objects."""
 
     honors_weights = True
+    honors_penalty_weights = True
 
     loss: Loss | str | dict[str, Any] = "squared"
     sparsity: Sparsity | str | dict[str, Any] = "l21"

@@ -9,6 +9,7 @@ from fsframework_plugins.models.model_stage import ModelStage, solution_diagnost
 
 # As fractions of alpha's maximum: the first alpha, the factor by which it falls, and the last.
 FIRST_RATIO, FALL, LAST_RATIO = 0.2, 0.7, 0.003
+_REMEMBERED = 16
 
 
 @dataclass(kw_only=True)
@@ -30,7 +31,7 @@ class SparseModel(ModelStage):
     def _fit(self, data: Data, chosen: Array, budget: int) -> tuple[Objective, Solution]:
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
-            return objective, self.solve(objective, None)
+            return objective, self._solve_near_earlier(objective)
         # The solutions so far are kept with the data, so a search over k walks down the path only once.
         key = ("path", self.identity(ignore="share"))
         largest, start = data.cached((key, "top"), objective.alpha_max)
@@ -40,8 +41,18 @@ class SparseModel(ModelStage):
         while True:
             objective = objective.with_(alpha=ratio * largest)
             if step == len(path):
-                path.append(self.solve(objective, path[-1] if path else start))
+                path.append(self.solve(objective, path[-1]) if path else self._solve_near_earlier(objective, start))
             active = len(np.setdiff1d(path[step].support, chosen))
             if self.alpha_ratio is not None or active >= wanted or ratio <= LAST_RATIO:
                 return objective, path[step]
             ratio, step = max(ratio * FALL, LAST_RATIO), step + 1
+
+    def _solve_near_earlier(self, objective: Objective, otherwise: Solution | None = None) -> Solution:
+        """Start from the nearest solution of the same kind of model on these data, as a grid search leaves them."""
+        kinds = objective.loss.identity(), objective.sparsity.identity(), self.nonnegative, self.fit_intercept
+        earlier: list[tuple[Array, Solution]] = objective.data.cached(("solutions", kinds), list)
+        place = np.log1p([1e6 * objective.alpha, sum(term.strength for term in objective.regularizers)])
+        nearest = min(earlier, key=lambda item: np.abs(item[0] - place) @ [4, 1], default=(place, otherwise))[1]
+        solution = self.solve(objective, nearest)
+        earlier[:] = [*earlier[-_REMEMBERED:], (place, solution)]
+        return solution

@@ -1,0 +1,102 @@
+"""``fsframework evaluate``."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from fsframework.cli import inputs
+from fsframework.cli.options import Format
+from fsframework.cli.printing import chosen_format, emit, json_text, table_text
+from fsframework.config.building import describe
+from fsframework.estimators.recipe_selector import FeatureSelector
+from fsframework.evaluation.comparing import evaluate
+from fsframework.evaluation.problems import distinct_names
+from fsframework.safe_text import csv_text
+from fsframework.writing import check_outputs, write_atomically
+
+
+def run(arguments: SimpleNamespace) -> None:
+    inputs.run_plugins(arguments)
+    recipes = arguments.recipes or ["auto"]
+    options = {
+        "params": inputs.parse_settings(arguments.settings),
+        "keep": arguments.keep,
+        "class_weight": arguments.class_weight,
+    }
+    names = distinct_names([Path(recipe).stem for recipe in recipes])
+    selectors = {name: FeatureSelector(recipe=recipe, **options) for name, recipe in zip(names, recipes, strict=True)}
+    stages = {name: selector.stages() for name, selector in selectors.items()}
+    counts = [inputs.parse_count(text) for given in arguments.k or () for text in given.split(",")]
+    datasets = [inputs.read(source, arguments) for source in arguments.data]
+    every_stage = [stage for each in stages.values() for stage in each]
+    check_outputs([arguments.output, arguments.report], inputs.input_files(arguments, datasets, recipes, every_stage))
+    protocol = (
+        f"{arguments.repeats} x {arguments.folds} folds{' that keep groups whole' * bool(arguments.groups)}, seed {arguments.seed}. "
+        "Empty cells are filled, and features scaled and selected, from the training rows alone."
+    )
+    inputs.note("%s", protocol)
+    results = evaluate(
+        datasets,
+        selectors=selectors,
+        k=counts or None,
+        cv=arguments.folds,
+        n_repeats=arguments.repeats,
+        scoring=arguments.scoring or None,
+        reference=arguments.reference,
+        random_state=arguments.seed,
+        n_jobs=arguments.jobs,
+    )
+    match chosen_format(arguments.output_format, arguments.output):
+        case Format.csv:
+            text = csv_text(
+                [results.columns, *results.astype(object).where(results.notna(), "").itertuples(index=False)]
+            )
+        case Format.json:
+            text = json_text({"version": 1, "results": results.to_dict("records")})
+        case _:
+            text = _tables(results)
+    emit(text, arguments.output)
+    if arguments.report:
+        from fsframework.report.page import evaluation_report
+
+        notes = [protocol, *(note for dataset in datasets for note in dataset.notes)]
+        described = {name: {"stages": describe(each)} for name, each in stages.items()}
+        write_atomically(arguments.report, evaluation_report(results=results, notes=notes, recipes=described))
+
+
+def _tables(results: Any) -> str:
+    def with_error(value: float, error: float, sign: str = "") -> str:
+        return "" if np.isnan(value) else f"{value:{sign}.3f} +- {error:.3f}"
+
+    header = [
+        "data",
+        "metric",
+        "selector",
+        "k",
+        "score",
+        f"minus {results.reference.iloc[0]}",
+        "fit, s",
+        "failed folds",
+    ]
+    rows = [
+        [
+            *(row.dataset, row.metric, row.selector, row.k, with_error(row.score, row.score_error)),
+            "" if row.selector == row.reference else with_error(row.difference, row.difference_error, "+"),
+            f"{row.fit_time:.3f}" if row.fit_time > 0 else "",
+            row.failed_folds or "",
+        ]
+        for _, group in results.groupby(["dataset", "metric"], sort=False)
+        for row in group.itertuples()
+    ]
+    width = len(header) - (not results.failed_folds.any())
+    text = table_text(header[:width], [row[:width] for row in rows])
+    if "mean_rank" in results:
+        ranks = results.drop_duplicates(["metric", "selector"]).sort_values(["metric", "mean_rank"])
+        cells = [
+            [r.metric, r.selector, f"{r.mean_rank:.2f}", f"{r.friedman_p:.3g}", f"{r.critical_difference:.2f}"]
+            for r in ranks.itertuples()
+        ]
+        text += "\n" + table_text(["metric", "selector", "mean rank", "Friedman p", "critical difference"], cells)
+    return text

@@ -1,0 +1,1 @@
+"""Judge selectors on rows that they have not seen."""

@@ -1,0 +1,151 @@
+"""Compare selectors on one or many data sets, with every step inside the training folds."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas
+
+from fsframework.errors import InputError
+from fsframework.evaluation.judges import Judge
+from fsframework.evaluation.problems import Problem, Split, distinct_names, make_problems
+from fsframework.evaluation.selecting import resolved, selections
+from fsframework.evaluation.statistics import ALL, RANDOM, summarize
+from fsframework.evaluation.workers import run_jobs
+from fsframework.pipeline import feature_count
+
+
+def evaluate(
+    X: Any,
+    y: Any = None,
+    selectors: Any = "auto",
+    k: Any = None,
+    *,
+    cv: Any = 5,
+    n_repeats: int = 1,
+    groups: Any = None,
+    model: Any = None,
+    scoring: Any = None,
+    reference: str | None = None,
+    task: str = "auto",
+    per_fold: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> pandas.DataFrame:
+    """Score selectors on rows that took no part in imputation, scaling, selection or tuning.
+
+    The controls "all features" and "random features" are always included. A selector that fails on a fold is
+    reported in the result and by a warning, and the rest goes on.
+
+    Parameters
+    ----------
+    X, y
+        One data set as arrays. Or, without y: a `Dataset`, a source for `load`, or a dict or list of those or of
+        ``(X, y)`` and ``(X, y, groups)`` tuples.
+    selectors : recipe, selector, or a list or dict of them
+        Any scikit-learn selector works, also as the last step of a pipeline.
+    k : int, float or list of them, optional
+        Counts or fractions. Counts above a data set's width are skipped. By default, those of 10, 20, 30, 50 and
+        100 that are below the width, or else half of it.
+    cv : int or splitter
+        A number of shuffled folds, which are stratified for classes and keep ``groups`` whole.
+    n_repeats : int
+    groups : array of shape (n,), optional
+    model : estimator or dict of them, optional
+        By default a linear SVM and 1-NN for classes, `MLkNN` for labels and ridge for regression.
+    scoring : scorer, its name, or a list or dict of them, optional
+    reference : str, optional
+        The selector that differences are taken against. By default, the first.
+    task : {"auto", "classes", "multilabel", "regression"}
+    per_fold : bool
+        Return each fold's score instead of the summary.
+    random_state : int
+    n_jobs : int, optional
+
+    Returns
+    -------
+    DataFrame
+        One row for each ``dataset``, ``selector``, ``k`` and ``metric``.
+    """
+    candidates = {name: resolved(selector) for name, selector in _named(selectors).items()} | {ALL: None, RANDOM: None}
+    reference = next(iter(candidates)) if reference is None else reference
+    if reference not in candidates:
+        raise InputError(f"reference must be one of {list(candidates)}, not {reference!r}.")
+    jobs = []
+    for dataset, problem in make_problems(X, y, groups, task).items():
+        counts, judge = feature_counts(k, problem.X.shape[1]), Judge(problem.task, model, scoring)
+        for fold, split in enumerate(problem.splits(cv, n_repeats, random_state)):
+            for name, selector in candidates.items():
+                labels = {"dataset": dataset, "selector": name, "fold": fold}
+                jobs.append((labels, selector, problem, split, counts, judge, random_state))
+    folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
+    failures = folds[folds.failure != ""]
+    if len(failures) == len(folds):
+        raise InputError(f"Every fold failed. The first failure: {failures.failure.iloc[0]}")
+    for (dataset, name), rows in failures.groupby(["dataset", "selector"], sort=False):
+        warnings.warn(
+            f"{name} failed on {rows.fold.nunique()} fold(s) of {dataset}: {rows.failure.iloc[0]}", stacklevel=2
+        )
+    return folds if per_fold else summarize(folds, reference)
+
+
+def _named(selectors: Any) -> dict[str, Any]:
+    if isinstance(selectors, Mapping) and not {"stages", "name"} & set(selectors):
+        named = dict(selectors)
+    else:
+        items = selectors if isinstance(selectors, list | tuple) else [selectors]
+        named = dict(zip(distinct_names([_label(item) for item in items]), items, strict=True))
+    if not named or {ALL, RANDOM} & set(named):
+        raise InputError(f"selectors must hold at least one selector, under a name other than {ALL!r} and {RANDOM!r}.")
+    return named
+
+
+def _label(selector: Any) -> str:
+    selector = getattr(selector, "recipe", selector)
+    if isinstance(selector, Mapping):
+        return str(selector.get("name", "recipe"))
+    return Path(selector).stem if isinstance(selector, str | Path) else type(selector).__name__
+
+
+def feature_counts(k: Any, n_features: int) -> list[int]:
+    """The distinct counts that ``k`` stands for on a data set, in rising order."""
+    if k is None:
+        return [count for count in (10, 20, 30, 50, 100) if count < n_features] or [feature_count(None, n_features)]
+    given = sorted(k) if np.ndim(k) else [k]
+    fitting = [each for each in given if each <= n_features] or given[:1] or [0]
+    return sorted({feature_count(each, n_features) for each in fitting})
+
+
+def _score_fold(
+    labels: dict[str, Any],
+    selector: Any,
+    problem: Problem,
+    split: Split,
+    counts: Sequence[int],
+    judge: Judge,
+    seed: int,
+) -> list[dict[str, Any]]:
+    (train, test), d = split, problem.X.shape[1]
+    X_train, X_test = problem.parts(train, test)
+    counts = [d] if labels["selector"] == ALL else counts
+    rows, chosen = [], None
+    for place, count in enumerate(counts):
+        scores, seconds, size, failure = [np.nan] * len(judge.metric_names), np.nan, np.nan, ""
+        try:
+            if selector is None:
+                columns, seconds = np.random.default_rng([seed, labels["fold"]]).permutation(d)[:count], 0.0
+            else:
+                chosen = chosen or selections(selector, problem, X_train, problem.y[train], counts[place:])
+                columns, seconds = next(chosen)
+            columns, size = np.sort(columns), len(columns)
+            scores = judge.scores(X_train[:, columns], problem.y[train], X_test[:, columns], problem.y[test])
+        except Exception as error:
+            chosen, failure = None, f"{type(error).__name__}: {error}"
+        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test) / len(train), "failure": failure}
+        rows += [
+            labels | {"k": count, "metric": metric, "score": score} | shared
+            for metric, score in zip(judge.metric_names, scores, strict=True)
+        ]
+    return rows

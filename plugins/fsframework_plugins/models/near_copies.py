@@ -1,0 +1,49 @@
+"""Groups of strong features that are nearly the same, among which a model splits one weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fsframework import Array, Objective, best_first
+
+_STRONGEST = 300
+_ALIKE = 0.9
+
+
+class NearCopies(NamedTuple):
+    """``members[i]`` has the correlation ``correlations[i]`` with ``leaders[i]``, which is stronger on its own.
+
+    ``best`` is the feature that is strongest of all on its own.
+    """
+
+    best: int
+    members: Array
+    leaders: Array
+    correlations: Array
+
+    def pool(self, weights: Array, live: Array) -> Array:
+        """The live rows of the weights, with each leader's row increased by those of its members."""
+        pooled = weights[live]
+        places = np.minimum(np.searchsorted(live, self.leaders), len(live) - 1)
+        both = (live[places] == self.leaders) & np.isin(self.members, live)
+        np.add.at(pooled, places[both], self.correlations[both, None] * weights[self.members[both]])
+        return pooled
+
+
+def near_copies(objective: Objective, candidates: Array) -> NearCopies:
+    """Group the candidates that are strongest on their own."""
+    pull = -objective.gradient_at_zero[candidates]
+    strength = np.linalg.norm(np.maximum(pull, 0) if objective.nonnegative else pull, axis=1)
+    strongest = candidates[best_first(strength / np.sqrt(objective.kappa[candidates]))[:_STRONGEST]]
+    columns = objective.X.columns(strongest).weighted(objective.data.sample_weight)
+    gram = columns.T @ columns
+    correlations = gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
+    alike = np.triu((correlations if objective.nonnegative else np.abs(correlations)) > _ALIKE, k=1)
+    leaders = np.full(len(strongest), -1)
+    for leader in np.flatnonzero(alike.any(axis=1)):
+        if leaders[leader] < 0:
+            leaders[alike[leader] & (leaders < 0)] = leader
+    members = np.flatnonzero(leaders >= 0)
+    return NearCopies(
+        int(strongest[0]), strongest[members], strongest[leaders[members]], correlations[leaders[members], members]
+    )
