@@ -1,0 +1,1 @@
+"""Self-contained HTML reports of a selection or an evaluation."""
