@@ -33,6 +33,7 @@ from .objective import Objective as Objective
 from .penalty_weights import weights_from_scorer as weights_from_scorer
 from .pipeline import round_half_up as round_half_up
 from .runtime.compiling import compiled as compiled
+from .runtime.memory import require_memory as require_memory
 from .runtime.progress import progress as progress
 from .runtime.threads import thread_map as thread_map
 from .solvers.fast.linear import solve_quadratic as solve_quadratic

@@ -7,6 +7,7 @@ import numpy as np
 
 from fsframework.aliases import Array, Task
 from fsframework.errors import InputError, nearest_hint
+from fsframework.runtime.memory import require_memory
 
 _CHOOSE_TASK = (
     'Say which with task="classes" or task="regression" (--task classes or --task regression on the command line).'
@@ -31,6 +32,8 @@ def encode_targets(y: Any, task: str = "auto", as_given: bool = False) -> Target
         raise InputError(f"Unknown task {task!r}. {nearest_hint(str(task), ['auto', *get_args(Task)])}")
     if y is None:
         raise InputError("Feature selection requires y to be passed, but the target y is None.")
+    if hasattr(y, "toarray"):
+        require_memory(2.0 * y.shape[0] * y.shape[-1], f"y {y.shape}")
     values = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
     if values.ndim not in (1, 2) or values.size == 0:
         raise InputError(f"y must be a non-empty 1-D or 2-D array, but its shape is {values.shape}.")
@@ -75,6 +78,7 @@ def _encode_column(values: Array, task: str, names: Array | None) -> Targets:
         )
     if len(classes) == len(values) > 20:
         raise InputError(f"Each of the {len(values)} rows of y is its own class. Is y a column of sample names?")
+    require_memory(3 * len(values) * len(classes), f"y ({len(values):,} rows in {len(classes):,} classes)")
     Y = np.zeros((len(values), len(classes)))
     Y[np.arange(len(values)), codes] = 1.0
     return Targets(Y, "classes", classes)

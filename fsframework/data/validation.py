@@ -12,6 +12,7 @@ from fsframework.data.matrix import Matrix
 from fsframework.data.targets import Targets, encode_targets
 from fsframework.data.training import Data
 from fsframework.errors import InputError, nearest_hint
+from fsframework.runtime.memory import require_memory
 
 
 def given_data(X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None) -> Data:
@@ -66,6 +67,8 @@ def _checked(
     targets = encode_targets(y, task, as_given)
     if len(targets.Y) != values.shape[0]:
         raise InputError(f"X has {values.shape[0]} rows but y has {len(targets.Y)}.")
+    d, r = values.shape[1], targets.Y.shape[1]
+    require_memory(6 * d * r, f"A model of {d:,} features and {r:,} classes or labels")
     require_same_rows(X, sample_weight, "sample_weight")
     weights = _row_weights(targets, sample_weight, class_weight)
     if weights is not None and not weights.all():
@@ -83,7 +86,7 @@ def checked_features(X: Any) -> tuple[Any, list[str] | None]:
     names = [str(name) for name in X.columns] if hasattr(X, "columns") else None
     if names is not None and len(set(names)) < len(names):
         raise InputError(f"X has several columns named {Counter(names).most_common(1)[0][0]!r}.")
-    if hasattr(X, "sparse") and hasattr(X, "columns") and all(kind.fill_value == 0 for kind in X.dtypes):
+    if hasattr(X, "sparse") and hasattr(X, "columns") and all(getattr(kind, "fill_value", 1) == 0 for kind in X.dtypes):
         X = X.sparse.to_coo()
     values = X if hasattr(X, "tocsc") else np.ma.filled(X.astype(float), np.nan) if np.ma.isMA(X) else np.asarray(X)
     if values.ndim != 2:
@@ -96,6 +99,8 @@ def checked_features(X: Any) -> tuple[Any, list[str] | None]:
             raise InputError(f"X has 0 {unit}(s) (shape={values.shape}) while a minimum of 1 is required.")
     if values.dtype.kind == "c":
         raise InputError("Complex data not supported: X holds complex numbers.")
+    n, d = values.shape
+    require_memory((n * d if isinstance(values, np.ndarray) else 4 * values.nnz) + 20 * (n + d), f"X ({n:,} x {d:,})")
     if isinstance(values, np.ndarray):
         return (values if values.dtype.kind in "biuf" else _as_numbers(values, names)), names
     from scipy.sparse import csc_array

@@ -11,6 +11,7 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
 from fsframework.data.training import Data
+from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import thread_map
 
 _TILE = 256
@@ -34,17 +35,24 @@ def class_graphs(data: Data, n_neighbors: int = 10) -> list[Any]:
     """One `feature_graph` for each class or label, on the rows that carry it."""
 
     def build() -> list[Any]:
+        _require_room(data, data.n_targets + 1, n_neighbors)
         groups = [np.flatnonzero(column > 0) for column in data.Y.T]
         if data.task == "classes":  # squared distances add over classes, so the graph on all rows is free
             *graphs, overall = _graphs(data, groups, n_neighbors, with_total=True)
             data.cached(("feature_graph", n_neighbors), lambda: overall)
             return graphs
-        work = data.n_features**2 * sum(len(rows) + 30 for rows in groups)
+        # Threads take whole labels while a graph is quick, and otherwise share the tiles of each one.
+        work = data.n_features**2 * sum(len(rows) + 30 for rows in groups) * (data.n_features <= 8 * _TILE)
         return list(
             thread_map(lambda rows: _graphs(data, [rows], n_neighbors)[0], groups, "Building label graphs", work)
         )
 
     return data.cached(("class_graphs", n_neighbors), build)
+
+
+def _require_room(data: Data, n_graphs: int, n_neighbors: int) -> None:
+    d = data.n_features
+    require_memory(10 * n_graphs * d * min(n_neighbors, d), f"Building {n_graphs:,} graph(s) on {d:,} features")
 
 
 def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: bool = False) -> list[Any]:
@@ -53,6 +61,7 @@ def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: b
 
     from fsframework.graphs import kernels
 
+    _require_room(data, len(groups), n_neighbors)
     features = np.flatnonzero(data.usable)
     d, n_graphs = len(features), len(groups) + with_total
     tile = _SPARSE_TILE if data.X.is_sparse else _TILE

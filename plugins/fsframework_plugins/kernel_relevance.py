@@ -11,7 +11,7 @@ _COLUMNS_AT_ONCE = 2048
 
 @dataclass
 class KernelRelevance(Scorer):
-    """The rate at which kernel ridge regression's objective falls as a feature's share of the distances grows.
+    """The rate at which a Gaussian process's likelihood rises as a feature's share of the distances grows.
 
     The kernel is ``exp(-distance^2 / (bandwidth * mean squared distance))``. Its cost is cubic in the rows, so the
     model is fitted on up to ``max_blocks`` blocks of ``block_size`` rows that are spread evenly over the data.
@@ -30,7 +30,7 @@ class KernelRelevance(Scorer):
         return scores
 
     def score_among(self, data: Data, features: Array) -> Array:
-        from scipy.linalg import cho_factor, cho_solve
+        from scipy.linalg import blas, lapack
 
         blocks = data.cached(("row_blocks", self.block_size, self.max_blocks), lambda: self._row_blocks(data))
         variances = data.cached(
@@ -47,16 +47,19 @@ class KernelRelevance(Scorer):
             kernel -= halves
             kernel *= 2 * gamma
             system = np.exp(kernel, out=kernel).copy()
-            np.einsum("ii->i", system)[:] += self.ridge / weights
-            dual = cho_solve(
-                cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False), Y, check_finite=False
-            )
-            # The gain is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
-            pairs = np.multiply(kernel, dual @ dual.T.copy(), out=kernel)
-            np.einsum("ii->i", pairs)[:] -= pairs.sum(axis=1)
+            np.einsum("ii->i", system)[:] += np.maximum(self.ridge / weights, 1e-8)
+            lower = lapack.dpotrf(system.T, lower=1, overwrite_a=1)[0]
+            dual = lapack.dpotrs(lower, Y, lower=1)[0]
+            # The gain in fit, less what noise would gain. Only the lower triangle of that symmetric matrix is formed.
+            inverse = lapack.dpotri(lower, lower=1, overwrite_c=1)[0]
+            half = blas.dsyrk(1.0, dual, -np.vdot(dual, Y) / len(Y), inverse, lower=1, overwrite_c=1).T
+            half *= kernel
+            # The slope is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
+            np.einsum("ii->i", half)[:] -= (half.sum(axis=0) + half.sum(axis=1)) / 2
             for part in parts:
                 columns = X.columns(part).toarray()
-                scores[part] += 2 * gamma * self.ridge * np.einsum("ij,ij->j", columns, pairs @ columns)
+                product = blas.dtrmm(1.0, half.T, columns.T, side=1, lower=1).T
+                scores[part] += 4 * gamma * self.ridge * np.einsum("ij,ij->j", columns, product)
         # On a small share of the rows the scores are noisy, and should count for less beside a model of all rows.
         return scores * float(sum(weights.sum() for *_, weights in blocks) / data.total_weight)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, Matrix, Scorer, hookimpl
+from fsframework import Array, Data, Matrix, Scorer, hookimpl, require_memory
 
 _PERFECT = 1e10  # Fisher's ratio for a feature whose spread within the classes is lost in rounding
 
@@ -48,6 +48,7 @@ def label_dependence(data: Data, normalize: bool) -> tuple[Array, Array]:
     """The r x r squared covariances of the targets, and the factor that was applied to each variance."""
 
     def build() -> tuple[Array, Array]:
+        require_memory(10 * data.n_targets**2, f"The dependence between {data.n_targets:,} labels")
         weighted = _weighted_targets(data)
         plain = weighted if data.sample_weight is None else weighted * (1 / data.sample_weight[:, None])
         totals = weighted.sum(axis=0)

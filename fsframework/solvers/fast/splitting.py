@@ -149,7 +149,8 @@ def _metric(model: Model) -> Array:
     if active.any():
         typical = sizes[active].mean()
         relative = 0.35 * pulls / np.sqrt(typical * np.maximum(sizes, 0.2 * typical))
-    metric: Array = np.clip(relative, 1e-3, 2.0) * kappa
+    # A bound is a kink at every level, and kinks want a large metric.
+    metric: Array = np.clip(relative, 0.05 if model.penalty.n_nonnegative else 1e-4, 2.0) * kappa
     if model.couplings is not None:  # they are treated explicitly, which is stable above half their curvature
         metric += 0.5 * _coupling_bounds(model.couplings, *model.start.shape)
     return metric

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, thread_map
+from fsframework import Array, require_memory, thread_map
 from fsframework_plugins.information.binning import Codes, entropy_table
 
 _WORK_PER_TASK = 1e8
@@ -22,6 +22,7 @@ class ConditionalCounter:
         self._labels = Y.indptr.astype(np.uintp), Y.indices.astype(np.uint32), totals
         self._table = entropy_table(coded.n_rows)
         bins, d = int(coded.levels.max()), len(coded.levels)
+        require_memory(capacity * (coded.n_rows / 8 + bins * Y.shape[1] / 2), f"Conditioning on {capacity:,} features")
         self._conditions = count_kernels.Conditions(
             np.zeros((capacity, coded.n_rows), np.uint8),
             np.ones(capacity, np.intp),

@@ -7,7 +7,7 @@ import numpy as np
 from fsframework import Array, Data, Ranking, Stage, best_first, progress
 from fsframework_plugins.information.binning import Bins, binned, entropy_table
 from fsframework_plugins.information.cmi import summed_information
-from fsframework_plugins.scorers import sparse_targets
+from fsframework_plugins.scorers import Fisher, sparse_targets
 
 
 @dataclass
@@ -33,7 +33,8 @@ class MRMR(Stage):
             relevance = information(data.Y.argmax(axis=1))
         else:
             relevance = summed_information(coded, sparse_targets(data), candidates, chosen[:0])[candidates]
-        order = best_first(relevance)  # in this order, the more relevant feature wins a tie
+        # In this order the more relevant feature wins a tie, and then the one that separates better before binning.
+        order = best_first(relevance, Fisher().scores(data)[candidates])
         candidates, relevance = candidates[order], relevance[order]
         redundancy, scores = np.zeros(len(candidates)), np.zeros(data.n_features)
         picked, counted = chosen.tolist(), 0

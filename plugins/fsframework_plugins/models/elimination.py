@@ -29,6 +29,7 @@ from fsframework_plugins.models.near_copies import near_copies
 
 Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
+_ALIKE = 0.9
 
 
 @dataclass(kw_only=True)
@@ -45,7 +46,7 @@ class Elimination(ModelStage):
     balance_targets: bool = False
     scorer: Scorer | str | dict[str, Any] | None = None
     scorer_below: Count = 5000
-    model_weight: NonNegative = 0.1
+    model_weight: NonNegative = 20.0
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective = self.solved_objective(data, chosen, budget)
@@ -78,7 +79,8 @@ class Elimination(ModelStage):
         while sizes[-1] > 0:
             share = self.drop if sizes[-1] > self.fine_below else self.fine_drop
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
-        groups = near_copies(objective, order) if self.protect and len(order) else None
+        groups = near_copies(objective, order, _ALIKE) if self.protect and len(order) else None
+        decisive = _decisive_feature(data, order) if groups and objective.penalty_weights is None else -1
         direct = objective.is_quadratic and isinstance(self.solver, FastSolver)
         solution: Solution | None = None
         weights = np.zeros((data.n_features, data.n_targets))
@@ -96,9 +98,7 @@ class Elimination(ModelStage):
                 scores[live] = np.linalg.norm(weights[live] if groups is None else groups.pool(weights, live), axis=1)
                 standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, scores[live])
                 # Without sparsity, penalty weights act here. A feature of weight zero goes last.
-                protected = 2 * (objective.row_weights[live] == 0)
-                if groups is not None and objective.penalty_weights is None:
-                    protected += live == groups.best
+                protected = 2 * (objective.row_weights[live] == 0) + (live == decisive)
                 order[:size] = live[best_first(protected, standing[live], entering[live])]
                 advance()
         scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
@@ -109,12 +109,23 @@ class Elimination(ModelStage):
         importance = norms**2
         if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
+            # It is divided by the number of survivors, as a feature's share of the distances is in a kernel.
             opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
-            importance = self.model_weight * objective.kappa[live] / 2 * importance + opinion
+            importance = self.model_weight / len(live) * objective.kappa[live] / 2 * importance + opinion
         if objective.sparsity.vanishes and objective.penalty_weights is not None:
             penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
             importance = np.where(importance > 0, importance / penalties, importance * penalties)
         return np.asarray(importance / (np.abs(importance).mean() or 1.0))
+
+
+def _decisive_feature(data: Data, candidates: Array) -> int:
+    """The feature that alone explains most of the targets' variance, if that is over a half. Otherwise -1."""
+    weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+    X, Y = data.centered()[0], data.Y - np.average(data.Y, axis=0, weights=weights)
+    weighted = Y * weights[:, None]
+    explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / X.squared_norms(data.sample_weight)[candidates]
+    best = best_first(explained)[0]
+    return int(candidates[best]) if explained[best] > np.vdot(weighted, Y) / 2 else -1
 
 
 def _target_scales(data: Data) -> Array:

@@ -7,16 +7,11 @@ import numpy as np
 from fsframework import Array, Objective, best_first
 
 _STRONGEST = 300
-_ALIKE = 0.9
 
 
 class NearCopies(NamedTuple):
-    """``members[i]`` has the correlation ``correlations[i]`` with ``leaders[i]``, which is stronger on its own.
+    """``members[i]`` has the correlation ``correlations[i]`` with ``leaders[i]``, which is stronger on its own."""
 
-    ``best`` is the feature that is strongest of all on its own.
-    """
-
-    best: int
     members: Array
     leaders: Array
     correlations: Array
@@ -30,20 +25,18 @@ class NearCopies(NamedTuple):
         return pooled
 
 
-def near_copies(objective: Objective, candidates: Array) -> NearCopies:
-    """Group the candidates that are strongest on their own."""
+def near_copies(objective: Objective, candidates: Array, correlation: float) -> NearCopies:
+    """Group the candidates that are strongest on their own, where they are more alike than ``correlation``."""
     pull = -objective.gradient_at_zero[candidates]
     strength = np.linalg.norm(np.maximum(pull, 0) if objective.nonnegative else pull, axis=1)
     strongest = candidates[best_first(strength / np.sqrt(objective.kappa[candidates]))[:_STRONGEST]]
     columns = objective.X.columns(strongest).weighted(objective.data.sample_weight)
     gram = columns.T @ columns
     correlations = gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
-    alike = np.triu((correlations if objective.nonnegative else np.abs(correlations)) > _ALIKE, k=1)
+    alike = np.triu((correlations if objective.nonnegative else np.abs(correlations)) > correlation, k=1)
     leaders = np.full(len(strongest), -1)
     for leader in np.flatnonzero(alike.any(axis=1)):
         if leaders[leader] < 0:
             leaders[alike[leader] & (leaders < 0)] = leader
     members = np.flatnonzero(leaders >= 0)
-    return NearCopies(
-        int(strongest[0]), strongest[members], strongest[leaders[members]], correlations[leaders[members], members]
-    )
+    return NearCopies(strongest[members], strongest[leaders[members]], correlations[leaders[members], members])

@@ -6,10 +6,12 @@ import numpy as np
 
 from fsframework import Array, Data, Objective, Ranking, Solution, best_first
 from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
+from fsframework_plugins.models.near_copies import near_copies
 
 # As fractions of alpha's maximum: the first alpha, the factor by which it falls, and the last.
 FIRST_RATIO, FALL, LAST_RATIO = 0.2, 0.7, 0.003
 _REMEMBERED = 16
+_ALL_BUT_IDENTICAL = 0.999
 
 
 @dataclass(kw_only=True)
@@ -19,6 +21,9 @@ class SparseModel(ModelStage):
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective, solution = self._fit(data, chosen, budget)
         norms, entering = self.ranking_keys(objective, solution)
+        if len(support := solution.support):  # a graph term spreads one weight over columns that are all but identical
+            pooled = near_copies(objective, support, _ALL_BUT_IDENTICAL).pool(solution.weights, support)
+            norms[support] = np.linalg.norm(pooled, axis=1)
         order = best_first(objective.data.usable, norms, entering)
         diagnostics = solution_diagnostics(solution) | {
             "entering_alpha": np.where(np.isinf(entering), np.nan, entering)

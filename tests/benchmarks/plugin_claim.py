@@ -1,0 +1,95 @@
+"""Do DRFS's two terms help other base models? Strengths are tuned inside the training folds."""
+
+import harness
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fsframework import FeatureSelector, FeatureSelectorCV
+from fsframework.evaluation.judges import Judge
+from fsframework.evaluation.problems import make_problem
+from fsframework.evaluation.resampling import nogueira_index
+
+K, FOLDS, STRENGTHS = 24, 5, [3, 30, 300]
+TERMS = {
+    "none": [],
+    "class": ["class_laplacian"],
+    "global": ["global_redundancy"],
+    "both": ["class_laplacian", "global_redundancy"],
+}
+RANKERS = {
+    "l2,1": {"name": "sparse_model", "regularizers": []},
+    "ridge": {
+        "name": "elimination",
+        "regularizers": [{"name": "ridge", "per_sample": True}],
+        "drop": 0.5,
+        "fine_drop": 0.3,
+    },
+}
+
+
+def planted():
+    """Each of 4 classes raises a group of 6 features that correlate within it. 4 of the 24 have 5 noisy duplicates."""
+    random = np.random.default_rng(0)
+    y, X = np.arange(120) % 4, random.standard_normal((120, 500))
+    for c in range(4):
+        group = np.ix_(y == c, range(6 * c, 6 * c + 6))
+        X[group] = 0.8 + 0.8 * random.standard_normal((30, 1)) + 0.6 * X[group]
+    sources = np.r_[np.arange(24), np.repeat([0, 6, 12, 18], 5), np.full(456, -1)]
+    X[:, 24:44] = X[:, sources[24:44]] + 0.2 * X[:, 24:44]
+    return X, y, sources
+
+
+def selector(loss, ranker, terms):
+    stage = RANKERS[ranker] | {
+        "loss": loss,
+        "tol": 1e-3,
+        "regularizers": RANKERS[ranker]["regularizers"] + TERMS[terms],
+    }
+    grid = [{f"{term}.strength": [strength] for term in TERMS[terms]} for strength in STRENGTHS]
+    return FeatureSelectorCV(K, stage, grid, cv=3) if TERMS[terms] else FeatureSelector(K, stage)
+
+
+def measure(X, y, sources, *model):
+    """Each fold's accuracy, then stability, redundancy and the number of planted features found."""
+    accuracy, masks, redundancy = [], [], []
+    for train, test in make_problem(X, y).splits(FOLDS, 1, 0):
+        masks.append(selector(*model).fit(X[train], y[train]).get_support())
+        chosen = X[:, masks[-1]]
+        accuracy.append(100 * Judge("classes").headline(chosen[train], y[train], chosen[test], y[test]))
+        redundancy.append(np.abs(np.corrcoef(chosen.T)[np.triu_indices(K, 1)]).mean())
+    found = np.nan if sources is None else np.mean([len(set(sources[mask]) - {-1}) for mask in masks])
+    return np.array(accuracy), nogueira_index(np.array(masks))[0], np.mean(redundancy), found
+
+
+def summary(results, baselines):
+    """The mean over data sets, with the error of the paired difference corrected for overlapping folds."""
+    differences = np.array([result[0] - baseline[0] for result, baseline in zip(results, baselines, strict=True)])
+    error = np.sqrt(differences.var(axis=1, ddof=1).sum() * (1 / FOLDS + 1 / (FOLDS - 1))) / len(results)
+    if results is baselines:
+        return f"{np.mean([result[0] for result in results]):.1f}"
+    return f"{differences.mean():+.1f} ± {error:.1f}"
+
+
+def main():
+    arguments = harness.parser(__doc__, ["lung_discrete", "srbct", "glioma", "yale"]).parse_args()
+    data = [(*harness.read(arguments.data, name), None) for name in arguments.sets]
+    harness.print_header("model", "terms", "accuracy", "stability", "redundancy", "planted: accuracy", "found of 24")
+    for ranker in RANKERS:
+        for loss in ("squared", "logistic", "squared_hinge"):
+            real, made = {}, {}
+            for terms in TERMS:
+                real[terms] = [measure(*each, loss, ranker, terms) for each in data]
+                made[terms] = [measure(*planted(), loss, ranker, terms)]
+                harness.print_row(
+                    f"{loss}, {ranker}" * (terms == "none"),
+                    terms,
+                    summary(real[terms], real["none"]),
+                    *(f"{np.mean([result[index] for result in real[terms]]):.2f}" for index in (1, 2)),
+                    summary(made[terms], made["none"]),
+                    f"{made[terms][0][3]:.1f}",
+                )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,192 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from scipy import stats
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from fsframework import DRFS, FeatureSelector, FeatureSelectorCV, InputError, Scorer, evaluate, register, stability
+from fsframework.evaluation.problems import make_problem
+from fsframework.evaluation.resampling import nogueira_index
+from fsframework.graphs import neighbors
+from tests import problems
+
+X, y = problems.classes(signal=0.6)
+
+
+def test_shuffled_labels_on_wide_data_score_chance_where_a_leak_would_not():
+    random = np.random.default_rng(0)
+    noise, labels = random.standard_normal((80, 1500)), random.permutation(np.arange(80) % 2)
+    results = evaluate(noise, labels, ["auto", "drfs", SelectKBest()], k=20)
+    assert abs(results.score.mean() - 0.5) < 0.08
+    assert results.score.max() < 0.68
+    assert cross_val_score(SVC(kernel="linear"), FeatureSelector(20).fit_transform(noise, labels), labels).mean() > 0.8
+
+
+def test_scores_are_those_of_a_scikit_learn_pipeline_with_paired_corrected_errors():
+    folds = StratifiedKFold(5, shuffle=True, random_state=1)
+    results = evaluate(X, y, {"ours": DRFS(), "anova": SelectKBest()}, k=[2, 5], cv=folds).set_index(
+        ["selector", "k", "metric"]
+    )
+    ours, anova = (
+        cross_val_score(make_pipeline(first, StandardScaler(), SVC(kernel="linear")), X, y, cv=folds)
+        for first in (DRFS(5), SelectKBest(k=5))
+    )
+    row = results.loc["anova", 5, "linear SVM accuracy"]
+    assert results.score["ours", 5, "linear SVM accuracy"] == pytest.approx(ours.mean())
+    assert (row.score, row.difference) == pytest.approx((anova.mean(), (anova - ours).mean()))
+    assert row.difference_error == pytest.approx(np.sqrt((anova - ours).var(ddof=1) * (1 / 5 + 1 / 4)))
+    assert row.fit_time > 0
+    assert {("all features", 24), ("random features", 2), ("random features", 5)} < set(
+        results.index.droplevel("metric")
+    )
+
+
+def test_empty_cells_are_filled_from_the_training_rows_alone():
+    problem = make_problem(np.array([[1.0], [3], [np.nan], [100], [np.nan]]), [0, 1, 0, 1, 0])
+    assert [part.ravel().tolist() for part in problem.parts(np.arange(3), np.arange(3, 5))] == [[1, 3, 2], [100, 2]]
+
+
+def test_groups_stay_whole_so_that_repeated_subjects_cannot_be_recognised():
+    random = np.random.default_rng(0)
+    groups = np.arange(160) // 4
+    subjects, labels = random.standard_normal((40, 30))[groups], (np.arange(40) % 2)[groups]
+    mixed, grouped = (evaluate(subjects, labels, k=10, groups=each, n_repeats=2) for each in (None, groups))
+    assert mixed.score[1] > 0.95
+    assert (grouped.score[1] < 0.7, grouped.folds[1]) == (True, 10)
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "metrics"),
+    [
+        (problems.labels(), {}, ["average precision", "F-measure", "recall", "Hamming loss"]),
+        (problems.labels(), {"model": RandomForestClassifier(10, random_state=0)}, None),
+        ((X, X[:, 0] + X[:, 1]), {}, ["ridge R2"]),
+        ((scipy.sparse.csr_array(problems.counts()[0]), problems.counts()[1]), {}, None),
+        (
+            (X, y),
+            {"model": LogisticRegression(), "scoring": "balanced_accuracy"},
+            ["LogisticRegression balanced_accuracy"],
+        ),
+    ],
+)
+def test_each_task_has_its_models_and_selection_beats_random_features(problem, options, metrics):
+    results = evaluate(*problem, k=4, cv=3, **options)
+    assert metrics is None or list(results.metric.unique()) == metrics
+    assert results[results.selector == "random features"].difference.iloc[0] < 0
+
+
+def test_any_scikit_learn_selector_gets_k_where_it_has_one():
+    pipeline = make_pipeline(VarianceThreshold(), StandardScaler(), SelectFromModel(LogisticRegression()))
+    results = evaluate(np.c_[np.ones(90), X], y, [pipeline, VarianceThreshold(), FeatureSelectorCV(cv=2)], k=20, cv=2)
+    assert results.groupby("selector", sort=False).n_selected.mean().tolist() == [20, 24, 20, 25, 20]
+
+
+def test_several_data_sets_get_friedman_and_bonferroni_dunn():
+    results = evaluate(
+        {seed: problems.classes(seed=seed, signal=0.5) for seed in range(4)}, selectors=["auto", "sif"], k=3, cv=2
+    )
+    rows = results[results.metric == "1-NN accuracy"]
+    table = rows.pivot(index="dataset", columns="selector", values="score")
+    assert rows.friedman_p.iloc[0] == pytest.approx(stats.friedmanchisquare(*table.round(12).to_numpy().T).pvalue)
+    assert rows.critical_difference.iloc[0] == pytest.approx(2.394 * np.sqrt(4 * 5 / (6 * 4)), rel=1e-3)
+    assert rows.loc[rows.mean_rank.idxmax(), "selector"] == "random features"
+
+
+class FailsWithoutTheOutlier(Scorer):
+    def score(self, data):
+        if data.raw.max() < 99:
+            raise RuntimeError("no outlier")
+        return np.arange(data.n_features)
+
+
+def test_one_failing_fold_is_reported_and_loses_nothing_else():
+    with pytest.warns(UserWarning, match="fragile failed on 1 fold.* RuntimeError: no outlier"):
+        results = evaluate(
+            np.r_[X[1:], [[100] * 24]], y, {"auto": "auto", "fragile": FailsWithoutTheOutlier()}, k=[2, 3]
+        )
+    assert results.score.notna().all()
+    assert results.groupby("selector", sort=False).folds.max().tolist() == [5, 4, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 99}, "folds must be from 2 to 30"),
+        ({"k": 99}, "only 24"),
+        ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"selectors": SVC()}, "not a feature selector"),
+        ({"reference": "x"}, "reference must"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(X, y, **options)
+
+
+@pytest.mark.usefixtures("registry")
+def test_results_are_the_same_on_one_worker_on_two_and_on_a_dask_cluster():
+    from distributed import Client, LocalCluster
+
+    @register("spread")
+    class Spread(Scorer):
+        def score(self, data):
+            return np.abs(data.X.T @ data.Y).max(axis=1)
+
+    def run(n_jobs):
+        recipe = {"name": "spread"}
+        selectors = {"mine": recipe, "tuned": FeatureSelectorCV(recipe=recipe, cv=2), "auto": "auto"}
+        frequency = stability(FeatureSelector(4, recipe), X, y, n_resamples=4, n_jobs=n_jobs).frequency
+        return evaluate(X, y, selectors, k=3, cv=2, n_jobs=n_jobs).drop(columns="fit_time"), frequency
+
+    outcomes = [run(1), run(2)]
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        with joblib.parallel_config(backend="dask"):
+            outcomes.append(run(-1))
+        assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    for results, frequency in outcomes[1:]:
+        pd.testing.assert_frame_equal(results, outcomes[0][0])
+        pd.testing.assert_series_equal(frequency, outcomes[0][1])
+
+
+def test_the_tuned_selector_matches_a_grid_search_and_builds_graphs_once_per_fold(monkeypatch):
+    folds, strengths = StratifiedKFold(3), [0.0, 1000.0]
+    pipeline = make_pipeline(FeatureSelector(recipe="drfs"), StandardScaler(), LogisticRegression())
+    grid = {
+        "featureselector__n_features_to_select": [2, 6],
+        "featureselector__params__class_laplacian.strength": strengths,
+    }
+    search = GridSearchCV(pipeline, grid, cv=folds, scoring="neg_log_loss").fit(X, y)
+    calls, build = [], neighbors._graphs
+    monkeypatch.setattr(neighbors, "_graphs", lambda *given, **named: calls.append(1) or build(*given, **named))
+    tuned = FeatureSelectorCV(
+        [2, 6],
+        "drfs",
+        {"class_laplacian.strength": strengths[::-1]},
+        cv=folds,
+        model=LogisticRegression(),
+        scoring="neg_log_loss",
+    ).fit(X, y)
+    assert tuned.cv_results_["mean_score"][[1, 0, 3, 2]] == pytest.approx(search.cv_results_["mean_test_score"])
+    assert list(tuned.selected_) == list(search.best_estimator_[0].selected_)
+    assert len(calls) == 3 + 1
+
+
+def test_stability_is_high_for_signal_and_nogueiras_index_follows_its_formula():
+    frame = pd.DataFrame(problems.classes(signal=3)[0]).add_prefix("g")
+    found = stability(FeatureSelector(6, {"name": "fisher"}), frame, y, n_resamples=10)
+    assert (found.index, set(found.frequency.index[:6])) == (1, {f"g{j}" for j in range(6)})
+    assert nogueira_index(np.array([[1, 1, 0, 0], [1, 0, 1, 0]], dtype=bool))[0] == pytest.approx(0)
+    random = np.random.default_rng(0)
+    draws = np.array([nogueira_index(random.random((60, 20)) < np.linspace(0.02, 0.7, 20)) for _ in range(300)])
+    assert draws[:, 1].mean() == pytest.approx(draws[:, 0].std(), rel=0.15)
