@@ -108,9 +108,11 @@ class Elimination(ModelStage):
         """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
         importance = norms**2
         if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
+            opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
+            # A feature that dominates the others can get a very low slope, which must not outvote the model.
+            opinion = np.maximum(opinion, np.quantile(opinion, 0.15))
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
             # It is divided by the number of survivors, as a feature's share of the distances is in a kernel.
-            opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
             importance = self.model_weight / len(live) * objective.kappa[live] / 2 * importance + opinion
         if objective.sparsity.vanishes and objective.penalty_weights is not None:
             penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
