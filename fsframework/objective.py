@@ -217,17 +217,33 @@ class Objective:
         predictions = self.X @ W if 4 * len(support) > len(W) else self.X.columns(support) @ W[support]
         return Point(self, W, offset, support, predictions + offset)
 
+    @cached_property
+    def _latest(self) -> list[Array]:
+        """The products with X of the latest solution with this loss, which the next solve usually starts from."""
+        return self.data.cached(("latest", self.loss.identity(), self.fit_intercept), list)
+
+    def resume(self, solution: Solution) -> Point:
+        """The objective at a solution of this or a related objective."""
+        if not self._latest or self._latest[0] is not solution.weights or not self.steps[self._latest[2]].all():
+            return self.at(solution.weights, solution.intercept)
+        W, offset, support, predictions, gradient = self._latest
+        point = Point(self, W.copy(), offset, support, predictions)
+        point.loss_gradient = gradient
+        return point
+
     def solution(self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
         """Report a point with its true objective and residual."""
         intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
         residual = point.residual
+        if self._live is None:
+            self._latest[:] = [point.W, point.offset, point.support, point.predictions, point.loss_gradient]
         return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
 
     def entering_alphas(self, solution: Solution) -> Array:
         """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
         from fsframework.stationarity import entering_levels
 
-        point = self.at(solution.weights, solution.intercept)
+        point = self.resume(solution)
         candidates = (self.steps > 0) & (self.row_weights > 0)
         candidates[point.support] = False
         gradient, slopes = point.regularized_gradients
@@ -355,7 +371,11 @@ class Point:
         objective = self.objective
         with objective.sparsity.row_functions() as functions:
             return row_violations(
-                self.W, *self.regularized_gradients, objective.steps, objective.row_penalty(functions)
+                self.W,
+                *self.regularized_gradients,
+                objective.steps,
+                objective.row_penalty(functions),
+                objective.sparsity.zero_within_level,
             )
 
     @cached_property

@@ -48,14 +48,20 @@ def shrink(
 
 
 @compiled
-def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty) -> Array:
-    """The norm of ``(w - prox(w - step gradient)) / step`` for each row. Rows with no step are pinned."""
+def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty, screen: bool) -> Array:
+    """The norm of ``(w - prox(w - step gradient)) / step`` for each row. Rows with no step are pinned.
+
+    With ``screen``, a zero row whose gradient is within its level is known to stay zero.
+    """
     d, r = W.shape
     _, prox, parameters, levels, scales, n_nonnegative = penalty
     violations, point, shrunk = np.empty(d), np.empty(r), np.empty(r)
     for j in range(d):
         violations[j] = 0.0
-        if steps[j] > 0.0:
+        pull = 0.0
+        for c in range(r):
+            pull += gradient[j, c] * gradient[j, c] if W[j, c] == 0.0 else np.inf
+        if steps[j] > 0.0 and not (screen and pull <= levels[j] * levels[j]):
             for c in range(r):
                 point[c] = W[j, c] - steps[j] * gradient[j, c]
                 shrunk[c] = slopes[j, c] if len(slopes) else 0.0

@@ -156,6 +156,10 @@ def _row_faults(term: Sparsity, level: float, point: Array, random: np.random.Ge
         if shrunk.shape != point.shape or not (shrunk >= 0).all():
             yield f"prox() must return {r} magnitudes that are not negative: it returned {shrunk}"
             continue
+        if term.zero_within_level and np.any(
+            term.prox(point * (0.999 * step * level / np.linalg.norm(point)), level, step)
+        ):
+            yield "zero_within_level = True is false"
         rivals = [factor * start for factor in np.linspace(0, 1.2, 25) for start in (point, shrunk)]
         rivals += [np.maximum(shrunk + size * level * random.standard_normal(r), 0) for size in (1e-4, 1e-2, 0.3) * 12]
         costs = [((u - point) ** 2).sum() / 2 + step * value(u) for u in [shrunk, *rivals]]

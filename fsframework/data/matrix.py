@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from fsframework.aliases import Array
+from fsframework.runtime.threads import thread_count
 
 _DENSE_BLOCK = 1 << 21  # entries of a sparse matrix that are made dense at a time
+_THIN, _WORTH_A_KERNEL = 16, 150_000  # columns of the thin factor, entries of the large one
 _DENSITY_FOR_BLAS = 0.03  # above this, dense blocks through BLAS beat a sparse product
 
 
@@ -45,7 +47,7 @@ class Matrix:
             if self.left is not None and self.right is not None:
                 product -= np.multiply.outer(self.left, other.T @ self.right)
             return product
-        product = np.asarray(self.values @ other)
+        product = np.asarray(self.values @ other) if self.is_sparse else _thin_product(self.values, other)
         if self.left is not None and self.right is not None:
             product -= np.multiply.outer(self.left, self.right @ other)
         return product
@@ -113,6 +115,26 @@ class Matrix:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.toarray(), dtype=dtype, copy=bool(copy) or None)
+
+
+def _thin_product(values: Array, other: Any) -> Array:
+    """``values @ other``. With few columns and one thread, our own kernels take half of BLAS's time."""
+    is_thin = (
+        isinstance(other, np.ndarray)
+        and other.shape[1:]
+        and 1 < other.shape[1] <= _THIN
+        and len(other) == values.shape[1]
+    )
+    if not (is_thin and values.size > _WORTH_A_KERNEL and values.flags.forc and thread_count() == 1):
+        return np.asarray(values @ other)
+    from fsframework.data.product_kernels import across_rows, along_rows
+
+    product, thin = np.zeros((other.shape[1], len(values))), np.array(other.T, dtype=float, order="C")
+    if values.flags.c_contiguous:
+        along_rows(values, thin, product)
+    else:
+        across_rows(values.T, thin, product)
+    return product.T.copy()
 
 
 def _dense_product(first: Any, second: Any) -> Array:

@@ -84,7 +84,7 @@ class FeatureSelectorCV(RecipeSelector):
         overrides = getattr(self, "best_params_", {}) if overrides is None else overrides
         return load_recipe(self.recipe, {**(self.params or {}), **overrides})
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # type: ignore[override]
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search the grid, and select with the best candidate. Rows of one group stay in one fold."""
         grid = list(ParameterGrid(self.param_grid or {}))
         recipes = [self.stages(overrides) for overrides in grid]

@@ -109,9 +109,8 @@ def make_problems(X: Any, y: Any, groups: Any, task: str) -> dict[str, Problem]:
         return {_name(X, "data"): make_problem(X, y, groups, task)}
     if groups is not None:
         raise InputError("With several data sets, give each its own groups, as (X, y, groups).")
-    return {
-        str(name): make_problem(*(item if isinstance(item, tuple) else (item,)), task=task) for name, item in X.items()
-    }  # type: ignore[misc]
+    padded = {name: (*item, None, None) if isinstance(item, tuple) else (item, None, None) for name, item in X.items()}
+    return {str(name): make_problem(parts[0], parts[1], parts[2], task) for name, parts in padded.items()}
 
 
 def _name(source: Any, otherwise: str) -> str:

@@ -45,7 +45,8 @@ def selections(
     """For each count, the selected columns and the seconds spent so far. None leaves the selector's own count."""
     if isinstance(selector, ResolvedRecipe):
         started = perf_counter()
-        data = selection_data(X, y, feature_names=problem.feature_names, **(selector.options | {"task": problem.task}))
+        options: dict[str, Any] = {**selector.options, "task": problem.task}
+        data = selection_data(X, y, feature_names=problem.feature_names, **options)
         spent = perf_counter() - started
         for count in counts:  # graphs, paths and orders stay with the data, so later counts reuse them
             started = perf_counter()

@@ -18,7 +18,7 @@ def summarize(folds: pandas.DataFrame, reference: str) -> pandas.DataFrame:
     keys = ["dataset", "fold", "metric", *["k"] * (reference != ALL)]
     paired = folds.merge(baseline[[*keys, "score"]].rename(columns={"score": "baseline"}), how="left", on=keys)
     groups = paired.assign(difference=paired.score - paired.baseline).groupby(_KEYS, sort=False)
-    columns = {}
+    columns: dict[str, pandas.Series] = {}
     for name in ("score", "difference"):
         # Training sets overlap, so folds are not independent. Nadeau and Bengio's correction allows for that.
         factor = 1 / groups[name].count().clip(lower=1) + groups.test_share.mean()

@@ -47,6 +47,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, _cached_if_possible(lambda cache: numba.njit(cache=cache, **_OPTIONS), function))
 
 
+def compiled_leaf(function: Function) -> Function:
+    """`compiled` for a helper that allocates nothing. Without reference counts, a call costs a few nanoseconds."""
+    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it, which spares reference counts in hot loops."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

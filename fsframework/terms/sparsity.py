@@ -43,12 +43,16 @@ class Sparsity(Term):
         loss has curvature kappa at zero is then charged ``value(kappa * magnitudes) / kappa``.
     vanishes : bool
         True if the penalty is zero everywhere, so that alpha has no meaning.
+    zero_within_level : bool
+        True if `prox` returns zero whenever the l2 norm of the magnitudes is at most ``step * level``, for steps
+        up to 1. The solver then skips the prox on most rows.
     """
 
     kind: ClassVar[str] = "sparsity"
     convex: ClassVar[bool] = False
     curvature_scaled: ClassVar[bool] = False
     vanishes: ClassVar[bool] = False
+    zero_within_level: ClassVar[bool] = False
 
     def value(self, magnitudes: Array, level: float) -> float:
         """The penalty on one row. ``level`` is alpha times the row's penalty weight."""

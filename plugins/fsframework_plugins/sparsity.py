@@ -15,6 +15,7 @@ class L21(CompiledSparsity):
     """The l2 norm of each row, which keeps or drops a feature for all classes at once."""
 
     convex = True
+    zero_within_level = True
 
     @row_kernel
     def value_kernel(row: Any, size: int, level: float, step: float, parameters: Any) -> float:
@@ -44,6 +45,7 @@ class L1(CompiledSparsity):
     """The l1 norm of each row, which keeps or drops a feature for each class separately."""
 
     convex = True
+    zero_within_level = True
 
     @row_kernel
     def value_kernel(row: Any, size: int, level: float, step: float, parameters: Any) -> float:
@@ -72,6 +74,7 @@ class MCP(CompiledSparsity):
     """
 
     curvature_scaled = True
+    zero_within_level = True
 
     gamma: Annotated[float, Gt(1)] = 3.0
 

@@ -11,7 +11,7 @@ BOTH = ["class_laplacian", "global_redundancy"]
 def solve_time(X, y, **model):
     objective, solver = pose(X, y, fit_intercept=True, **model)
     objective = objective.with_(alpha=0.1 * objective.alpha_max()[0])
-    solver.solve(objective)
+    assert len(objective.forms) == len(objective.regularizers)  # builds the graphs
 
     def solve():
         objective.data._store.pop(("gram", False), None)  # every solve builds its own Gram matrix

@@ -119,29 +119,37 @@ def dense_sweeps(
     return Sweeps(run, row_curvature, (start.shape[1], rows.shape[1]))
 
 
-def sparse_sweeps(columns: Matrix, ones: bool, curvature: Curvature, convex: bool) -> Sweeps:
-    """Sweeps on sparse columns, followed by a column of ones if asked."""
+def sparse_sweeps(columns: Matrix, r: int, ones: bool, curvature: Curvature | float, convex: bool) -> Sweeps:
+    """Sweeps on sparse columns, followed by a column of ones if asked. A float is the curvature of every sample."""
+    from scipy.sparse import csc_array
+
     from fsframework.solvers.fast.sparse_kernels import SparseColumns, sweep_sparse
 
-    values, bound = columns.values, diagonal_bound(curvature, convex)
-    starts = values.indptr.astype(np.uintp)
-    means = np.zeros(values.shape[1]) if columns.right is None else columns.right
-    norms = values.power(2).T @ bound + means[:, None] * (means[:, None] * bound.sum(axis=0) - 2 * (values.T @ bound))
-    row_curvature = norms.max(axis=1)
+    (n, m), values = columns.shape, columns.values
+    starts, entries = values.indptr, values.data
+    means = np.zeros(m) if columns.right is None else columns.right
     if ones:  # an empty column minus -1
         starts, means = np.append(starts, starts[-1]), np.append(means, -1.0)
-        row_curvature = np.append(row_curvature, bound.sum(axis=0).max())
-    diagonal = np.ascontiguousarray(curvature.diagonal)
-    coupling = None if curvature.coupling is None else np.ascontiguousarray(curvature.coupling)
-    arguments = (
-        SparseColumns(starts, values.indices.astype(np.uint32), values.data, means),
-        diagonal,
-        coupling,
-        diagonal.sum(axis=0),
-        _NO_COUPLING if coupling is None else coupling.T @ coupling,
+    diagonal = coupling = None
+    if isinstance(curvature, Curvature):
+        exact, bound = curvature.diagonal, diagonal_bound(curvature, convex)
+        diagonal = np.ascontiguousarray(exact.T)
+        if (vectors := curvature.coupling) is not None:
+            coupling = np.ascontiguousarray(vectors.T), vectors.T @ vectors, np.empty(n)
+    else:
+        entries, means = entries * np.sqrt(curvature), means * np.sqrt(curvature)
+        exact = bound = np.ones((n, 1))
+    plain, squared = (
+        csc_array((part, values.indices, starts), shape=(n, len(means))).T for part in (entries, entries**2)
     )
+    sums = plain @ exact
+    norms = squared @ bound + means[:, None] * (
+        means[:, None] * bound.sum(axis=0) - 2 * (sums if bound is exact else plain @ bound)
+    )
+    compressed = starts.astype(np.uintp), values.indices.astype(np.uint32), entries
+    arguments = SparseColumns(*compressed, means, sums * np.ones(r), exact.sum(axis=0) * np.ones(r)), diagonal, coupling
 
     def run(W: Array, products: Array, *terms: Any) -> tuple[float, float]:
         return sweep_sparse(_SWEEPS_PER_ROUND, W, products, *arguments, *terms)
 
-    return Sweeps(run, row_curvature, (len(bound) + 2, bound.shape[1]))
+    return Sweeps(run, norms.max(axis=1), (r, n + 2))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled
+from fsframework.runtime.compiling import compiled, compiled_leaf
 from fsframework.stationarity import RowPenalty, shrink
 
 
@@ -33,7 +33,7 @@ class Couplings(NamedTuple):
     dense: Array
 
 
-@compiled
+@compiled_leaf
 def add_couplings(j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array) -> None:
     """Add row j of the forms' gradient, or of their slopes for those on magnitudes."""
     starts, indices, entries, table, diagonals, constants, dense = couplings
@@ -69,7 +69,7 @@ def add_couplings(j: int, W: Array, couplings: Couplings, gradient: Array, slope
                     gradient[c] += total
 
 
-@compiled
+@compiled_leaf
 def descend_block(
     first: int,
     gradient: Array,

@@ -21,9 +21,9 @@ class FastSolver(Solver):
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.fast.subproblem import Experience, Subproblem
 
-        point = objective.at() if start is None else objective.at(start.weights, start.intercept)
+        point = objective.at() if start is None else objective.resume(start)
         experience = Experience()
-        history = []
+        history, working_set = [], point.support[:0]
         with progress("Solving") as advance:
             for n_iter in range(self.max_iter + 1):
                 if self.record_history:
@@ -33,11 +33,9 @@ class FastSolver(Solver):
                 if n_iter == 0 and objective.is_quadratic and objective.steps.any():
                     point = _linear_solution(point, self.tol)
                     continue
-                working_set, complete = _working_set(point)
-                tol = (
-                    max((0.01 if complete and objective.curvature_at_zero[1] else 0.1) * point.residual, 0.5 * self.tol)
-                    * objective.residual_unit
-                )
+                working_set, complete = _working_set(point, len(working_set))
+                tol = max(_progress_wanted(point, len(working_set), complete) * point.residual, 0.5 * self.tol)
+                tol *= objective.residual_unit
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
@@ -62,18 +60,27 @@ def _linear_solution(point: Point, tol: float) -> Point:
     return objective.at(W, point.best_offset - objective.column_means @ W)
 
 
-def _working_set(point: Point) -> tuple[Array, bool]:
+def _progress_wanted(point: Point, m: int, complete: bool) -> float:
+    """The factor by which one inner solve should shrink the residual."""
+    X, is_quadratic = point.objective.X, point.objective.curvature_at_zero[1]
+    if is_quadratic and not X.is_sparse and X.values.size > 300 * m * min(m, X.shape[0]):
+        return 1e-3  # the inner solve costs little beside the product with X that follows it
+    return 0.01 if complete and is_quadratic else 0.1
+
+
+def _working_set(point: Point, last_size: int) -> tuple[Array, bool]:
     """The support and the rows that violate stationarity most, and whether no important row is missing."""
     violations, support = point.violations, point.support
     outside = violations.copy()
     outside[support] = 0.0
     entering = np.flatnonzero(outside)
-    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, len(support))
+    growth = 3 if len(support) > 0.8 * last_size > 0 else 1  # faster while nearly every row that is let in stays
+    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, growth * len(support))
     complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
-    entering = entering[np.argsort(-outside[entering], kind="stable")[:room]]
+    entering = entering[np.argsort(-outside[entering])[:room]]
     rows = point.W[support]
     # An order that depends on values alone makes the iterates independent of the order of the columns.
-    support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")]
+    support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows))]
     return np.concatenate([support, entering]), bool(complete)
 
 

@@ -5,31 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled, inlined
+from fsframework.runtime.compiling import compiled
 from fsframework.solvers.fast.descent import Couplings, Separable, descend_block
 from fsframework.stationarity import RowPenalty
 
 
 class SparseColumns(NamedTuple):
-    """Column j is the CSC column minus ``means[j]`` in every row."""
+    """Column j is the CSC column minus ``means[j]`` in every row.
+
+    ``sums`` (m x r) holds each CSC column's sum under the diagonal curvature, and ``total`` that of a column of ones.
+    """
 
     starts: Array
     indices: Array
     entries: Array
     means: Array
-
-
-@inlined
-def _add_curved(i: int, factor: float, vector: Array, diagonal: Array, coupling: Array | None, out: Array) -> None:
-    """Add ``factor`` times sample i's Hessian times ``vector``."""
-    for c in range(len(vector)):
-        out[c] += factor * diagonal[i, c] * vector[c]
-    if coupling is not None:
-        along = 0.0
-        for c in range(len(vector)):
-            along += coupling[i, c] * vector[c]
-        for c in range(len(vector)):
-            out[c] -= factor * along * coupling[i, c]
+    sums: Array
+    total: Array
 
 
 @compiled
@@ -38,10 +30,8 @@ def sweep_sparse(
     W: Array,
     state: Array,
     columns: SparseColumns,
-    diagonal: Array,
-    coupling: Array | None,
-    diagonal_sum: Array,
-    coupling_sum: Array,
+    diagonal: Array | None,
+    coupling: tuple[Array, Array, Array] | None,
     steps: Array,
     separable: Separable,
     penalty: RowPenalty,
@@ -49,51 +39,72 @@ def sweep_sparse(
 ) -> tuple[float, float]:
     """Sweep over the rows of W. Return the last sweep's violation and the loss model's quadratic part.
 
-    The change in sample i's predictions is ``state[i] - state[n]``: the centring reaches all samples through
-    that one row. ``state[n + 1]`` is the sum over samples of their Hessian times that change.
+    The change in sample i's predictions is ``state[:, i] - state[:, n]``: the centring reaches all samples through
+    that one column. ``state[:, n + 1]`` is the sum over samples of their Hessian times that change. The Hessian is
+    ``diagonal`` (r x n, or None for the identity) less a rank-one part. ``coupling`` holds that part's vectors
+    (r x n), the sum of their outer products, and room for one number per sample.
     """
-    starts, indices, entries, means = columns
-    (m, r), n = W.shape, len(diagonal)
+    starts, indices, entries, means, sums, total = columns
+    (m, r), n = W.shape, state.shape[1] - 2
     gradient, change, no_hessian = np.empty((r, 1)), np.empty((r, 1)), np.zeros((1, 1, 1))
     scratch = np.empty(r), np.empty(r), np.empty(r)
-    vector, total = np.empty(r), np.empty(r)
     largest = 0.0
     for _ in range(n_sweeps):
         largest = 0.0
         for j in range(m):
+            first, last = starts[j], starts[j + 1]
             for c in range(r):
-                total[c] = -means[j] * state[n + 1, c]
-            for p in range(starts[j], starts[j + 1]):
-                i = indices[p]
+                product = 0.0
+                for p in range(first, last):
+                    i = indices[p]
+                    product += entries[p] * (state[c, i] if diagonal is None else diagonal[c, i] * state[c, i])
+                gradient[c, 0] = product - sums[j, c] * state[c, n] - means[j] * state[c, n + 1]
+            if coupling is not None:
+                vectors, outer_sum, along = coupling
+                for p in range(first, last):
+                    along[p - first] = 0.0
                 for c in range(r):
-                    vector[c] = state[i, c] - state[n, c]
-                _add_curved(i, entries[p], vector, diagonal, coupling, total)
-            for c in range(r):
-                gradient[c, 0] = total[c]
+                    for p in range(first, last):
+                        along[p - first] += vectors[c, indices[p]] * (state[c, indices[p]] - state[c, n])
+                for c in range(r):
+                    product = 0.0
+                    for p in range(first, last):
+                        product += entries[p] * vectors[c, indices[p]] * along[p - first]
+                    gradient[c, 0] -= product
             violation = descend_block(
                 j, gradient, no_hessian, change, W, steps, separable, penalty, couplings, scratch, 1
             )
-            if violation > 0.0:
-                largest = max(largest, violation)
+            if violation == 0.0:
+                continue
+            largest = max(largest, violation)
+            for c in range(r):
+                move = change[c, 0]
+                for p in range(first, last):
+                    state[c, indices[p]] += entries[p] * move
+                state[c, n] += means[j] * move
+                state[c, n + 1] += (sums[j, c] - means[j] * total[c]) * move
+            if coupling is not None:
+                vectors, outer_sum, along = coupling
+                for p in range(first, last):
+                    along[p - first] = 0.0
                 for c in range(r):
-                    vector[c] = change[c, 0]
+                    for p in range(first, last):
+                        along[p - first] += vectors[c, indices[p]] * change[c, 0]
                 for c in range(r):
-                    total[c] = -means[j] * diagonal_sum[c] * vector[c]
-                    for q in range(len(coupling_sum)):
-                        total[c] += means[j] * coupling_sum[c, q] * vector[q]
-                for p in range(starts[j], starts[j + 1]):
-                    i = indices[p]
-                    for c in range(r):
-                        state[i, c] += entries[p] * vector[c]
-                    _add_curved(i, entries[p], vector, diagonal, coupling, total)
-                for c in range(r):
-                    state[n, c] += means[j] * vector[c]
-                    state[n + 1, c] += total[c]
+                    product = 0.0
+                    for p in range(first, last):
+                        product += entries[p] * vectors[c, indices[p]] * along[p - first]
+                    for q in range(r):
+                        product -= means[j] * outer_sum[c, q] * change[q, 0]
+                    state[c, n + 1] -= product
     value = 0.0
-    for i in range(n):
-        for c in range(r):
-            vector[c], total[c] = state[i, c] - state[n, c], 0.0
-        _add_curved(i, 0.5, vector, diagonal, coupling, total)
-        for c in range(r):
-            value += vector[c] * total[c]
-    return np.sqrt(largest), value
+    for c in range(r):
+        for i in range(n):
+            value += (1.0 if diagonal is None else diagonal[c, i]) * (state[c, i] - state[c, n]) ** 2
+    if coupling is not None:
+        for i in range(n):
+            product = 0.0
+            for c in range(r):
+                product += coupling[0][c, i] * (state[c, i] - state[c, n])
+            value -= product * product
+    return np.sqrt(largest), 0.5 * value

@@ -37,7 +37,7 @@ class Splitting:
         self._model, self._hessian, self._is_gram, self._remainder = model, hessian, is_gram, remainder
         self.W = model.start.copy()
         self.state = self.W.reshape(-1)
-        self._metric = _metric(model)
+        self._metric = _metric(model, 2 * len(model.start) < model.n_samples)
         self._factored_ridge: Array | None = None
 
     def _curved(self, change: Array) -> Array:
@@ -139,7 +139,7 @@ def curved_splitting(model: Model, rows: Array, curvature: Curvature) -> Splitti
     return Splitting(model, factor @ factor.T if is_gram else factor, is_gram, remainder)
 
 
-def _metric(model: Model) -> Array:
+def _metric(model: Model, is_tall: bool) -> Array:
     """A step size for each row. The iteration is fastest near the penalty's own curvature, level / norm."""
     kappa = model.kappa
     sizes = np.sqrt(np.einsum("ij,ij->i", model.start, model.start) * kappa)
@@ -149,8 +149,8 @@ def _metric(model: Model) -> Array:
     if active.any():
         typical = sizes[active].mean()
         relative = 0.35 * pulls / np.sqrt(typical * np.maximum(sizes, 0.2 * typical))
-    # A bound is a kink at every level, and kinks want a large metric.
-    metric: Array = np.clip(relative, 0.05 if model.penalty.n_nonnegative else 1e-4, 2.0) * kappa
+    # A bound is a kink at every level. Kinks want a large metric, and flat directions of the loss a small one.
+    metric: Array = np.clip(relative, 0.05 if model.penalty.n_nonnegative and is_tall else 1e-4, 2.0) * kappa
     if model.couplings is not None:  # they are treated explicitly, which is stable above half their curvature
         metric += 0.5 * _coupling_bounds(model.couplings, *model.start.shape)
     return metric

@@ -92,7 +92,7 @@ class Subproblem:
             penalty = RowPenalty(
                 *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
             )
-            model = Model(start, kappa, form_curvature, penalty, couplings)
+            model = Model(objective.data.n_samples, start, kappa, form_curvature, penalty, couplings)
             method = self._quadratic_method(model) if is_quadratic else self._newton_method(model)
             if objective.general_regularizers:
                 self._descend_with_general_terms(method, separable, tol)
@@ -111,10 +111,9 @@ class Subproblem:
         # A row costs m through the Gram matrix, and otherwise its number of entries, at a slower rate if sparse.
         is_gram = m <= min(20 * columns.values.nnz / m if columns.is_sparse else n, _LARGEST_GRAM)
         if columns.is_sparse and not is_gram:
-            diagonal = np.broadcast_to(
-                constant if weights is None else constant * weights[:, None], objective.data.Y.shape
-            )
-            return CoordinateDescent(model, sparse_sweeps(columns, False, Curvature(diagonal), convex), convex)
+            r = model.start.shape[1]
+            curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
+            return CoordinateDescent(model, sparse_sweeps(columns, r, False, curvature, convex), convex)
         split = self._can_split()
         size = m if split else padded(m)
         if is_gram:
@@ -137,7 +136,9 @@ class Subproblem:
             curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
         convex = objective.sparsity.convex
         if columns.is_sparse:
-            return CoordinateDescent(model, sparse_sweeps(columns, self.free_intercept, curvature, convex), convex)
+            return CoordinateDescent(
+                model, sparse_sweeps(columns, model.start.shape[1], self.free_intercept, curvature, convex), convex
+            )
         rows = np.zeros((padded(len(model.start)), n))
         rows[:m], rows[m : len(model.start)] = columns.values.T, 1.0
         # Without sparsity the working set is every column, and their correlations would stall coordinate descent.

@@ -45,7 +45,7 @@ def inconsistency(data: Data, normalize: bool) -> Array:
             for band in range(0, rank, 128):
                 part = pivoted[:, band:] @ root[band : band + 128, band:].T
                 total += np.einsum("ij,ij->i", part, part)
-            return total
+            return np.asarray(total)
 
         return np.sqrt(
             np.maximum(np.concatenate(list(thread_map(squared_norms, blocks, "Comparing labels", work))), 0.0)
@@ -68,7 +68,7 @@ def _csr_arrays(matrix: Any) -> tuple[Array, Array, Array]:
     )
 
 
-def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int, Array], None]]]:
+def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int, Array], object]]]:
     """The rows' squared norms, and for a panel of rows a function that fills tiles of products with it."""
     from scipy.sparse import csr_array
 
@@ -78,7 +78,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
     if (thin := thin_features(data)) is None:
         dense = X.toarray()
 
-        def dense_panel(rows: slice) -> Callable[[int, Array], None]:
+        def dense_panel(rows: slice) -> Callable[[int, Array], object]:
             panel = np.zeros((data.n_features, WIDTH))
             panel[:, : len(dense[rows])] = dense[rows].T
             return lambda first, tile: np.matmul(dense[first : first + len(tile)], panel, out=tile)
@@ -95,7 +95,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
         scaled = csr_array(centered.values.multiply(factors[None, :]))
     arrays = _csr_arrays(scaled)
 
-    def sparse_panel(rows: slice) -> Callable[[int, Array], None]:
+    def sparse_panel(rows: slice) -> Callable[[int, Array], object]:
         part = scaled[rows].tocoo()
         present, places = np.unique(part.col, return_inverse=True)
         positions = np.full(data.n_features, -1, dtype=np.int32)

@@ -36,7 +36,8 @@ class MRMR(Stage):
         # In this order the more relevant feature wins a tie, and then the one that separates better before binning.
         order = best_first(relevance, Fisher().scores(data)[candidates])
         candidates, relevance = candidates[order], relevance[order]
-        redundancy, scores = np.zeros(len(candidates)), np.zeros(data.n_features)
+        redundancy: Array = np.zeros(len(candidates))
+        scores = np.zeros(data.n_features)
         picked, counted = chosen.tolist(), 0
         with progress("Adding features by mRMR", budget) as advance:
             for _ in range(budget):
@@ -47,8 +48,7 @@ class MRMR(Stage):
                 place = int(np.argmax(merits >= merits.max() - 1e-12))
                 picked.append(int(candidates[place]))
                 scores[candidates] = merits
-                candidates, relevance, redundancy = (
-                    np.delete(part, place) for part in (candidates, relevance, redundancy)
-                )
+                left = np.arange(len(candidates)) != place
+                candidates, relevance, redundancy = candidates[left], relevance[left], redundancy[left]
                 advance()
         return Ranking(np.array(picked[len(chosen) :]), scores)

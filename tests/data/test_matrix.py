@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from threadpoolctl import threadpool_limits
+
+from fsframework import Matrix
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("shape", "r"), [((83, 2307), 3), ((2501, 70), 4), ((3, 60_001), 2)])
+def test_thin_products_on_one_thread_equal_numpys(shape, r, order):
+    X, W, R = np.asarray(RANDOM.random(shape), order=order), RANDOM.random((shape[1], r)), RANDOM.random((shape[0], r))
+    with threadpool_limits(1):
+        np.testing.assert_allclose(Matrix(X) @ W, X @ W)
+        np.testing.assert_allclose(Matrix(X).T @ R, X.T @ R)
+
+
+@pytest.mark.parametrize("density", [0.01, 0.5])
+def test_a_centred_and_weighted_sparse_matrix_acts_as_its_dense_form(density):
+    values, weights = (
+        scipy.sparse.random_array((200, 30), density=density, format="csc", random_state=0),
+        RANDOM.random(200),
+    )
+    sparse = Matrix(values).minus(Matrix(values).means(weights)).weighted(weights)
+    dense = (values.toarray() - np.average(values.toarray(), axis=0, weights=weights)) * np.sqrt(weights)[:, None]
+    np.testing.assert_allclose(sparse.T @ sparse, dense.T @ dense, atol=1e-12)
+    np.testing.assert_allclose(sparse @ sparse.T, dense @ dense.T, atol=1e-12)
+    np.testing.assert_allclose(sparse.squared_norms(), (dense**2).sum(axis=0), atol=1e-12)
+    np.testing.assert_allclose(sparse.rows(np.arange(5)).columns(slice(3)).toarray(), dense[:5, :3], atol=1e-12)
+    assert sparse.values.nnz == values.nnz
