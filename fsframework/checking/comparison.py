@@ -157,8 +157,10 @@ def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None
     held = "" if n_support == len(support) else f" of {len(support)}"
     report.add(
         None,
-        f"The data are too large for cvxpy. It gets {n_support}{held} features of the support and the {n_nearest} nearest "
-        f"to entering, with the full problem's graphs. The other {len(free) - n_support - n_nearest} rows stay as they are. "
+        f"The data are too large for cvxpy. It gets {n_support}{held} features of the support and the "
+        f"{n_nearest} nearest "
+        f"to entering, with the full problem's graphs. The other {len(free) - n_support - n_nearest} "
+        "rows stay as they are. "
         "The residual covers all rows.",
     )
     return np.sort(np.r_[support[:n_support], nearest[:n_nearest]])

@@ -71,7 +71,9 @@ def _convexity_faults(
         move = move * (point / max(np.abs(move).max(), 1) if nonnegative or attempt % 4 < 2 else np.abs(point).mean())
         chord = (value(point + move) + value(point - move)) / 2
         if middle > chord + 1e-9 * abs(chord) + 1e-12:
-            yield f"convex = True is false: the value at a midpoint is {middle:.8g}, above the ends' mean of {chord:.8g}"
+            yield (
+                f"convex = True is false: the value at a midpoint is {middle:.8g}, above the ends' mean of {chord:.8g}"
+            )
             return
 
 
@@ -91,7 +93,10 @@ def _expression_faults(value: Function, form: tuple[Function, bool], point: Arra
     if not form[1]:
         yield "cvxpy_expression() is not convex under cvxpy's rules (DCP)"
     if _differs(form[0](point), value(point), 1e-8):
-        yield f"cvxpy_expression() does not match value(): it gives {form[0](point):.8g} where value() gives {value(point):.8g}"
+        yield (
+            f"cvxpy_expression() does not match value(): it gives {form[0](point):.8g} where value() "
+            f"gives {value(point):.8g}"
+        )
 
 
 def _majorant_faults(value: Function, form: tuple[Function, bool], anchor: Array, others: list[Array]) -> Iterator[str]:
@@ -99,7 +104,9 @@ def _majorant_faults(value: Function, form: tuple[Function, bool], anchor: Array
     if not is_convex:
         yield "cvxpy_majorant() is not convex under cvxpy's rules (DCP)"
     if _differs(majorant(anchor), value(anchor), 1e-8):
-        yield f"cvxpy_majorant() does not touch value() at the anchor: {majorant(anchor):.8g} against {value(anchor):.8g}"
+        yield (
+            f"cvxpy_majorant() does not touch value() at the anchor: {majorant(anchor):.8g} against {value(anchor):.8g}"
+        )
     direction = anchor * np.cos(np.arange(anchor.size)).reshape(anchor.shape) / np.abs(anchor).mean()
     (slope, noise), (wanted, _) = _slope(majorant, anchor, direction), _slope(value, anchor, direction)
     if _differs(slope, wanted, 1e-4, 100 * noise):
@@ -165,8 +172,10 @@ def _row_faults(term: Sparsity, level: float, point: Array, random: np.random.Ge
         costs = [((u - point) ** 2).sum() / 2 + step * value(u) for u in [shrunk, *rivals]]
         if min(costs) < costs[0] * (1 - 1e-9) - 1e-14:
             yield (
-                f"prox() does not minimise |u - v|^2 / 2 + step * value(u): for v = {point.round(3)}, level = {level} and "
-                f"step = {step}, its result costs {costs[0]:.8g}, but {rivals[np.argmin(costs) - 1].round(3)} costs {min(costs):.8g}"
+                f"prox() does not minimise |u - v|^2 / 2 + step * value(u): for v = {point.round(3)}, level = "
+                f"{level} and "
+                f"step = {step}, its result costs {costs[0]:.8g}, but {rivals[np.argmin(costs) - 1].round(3)} "
+                f"costs {min(costs):.8g}"
             )
     if term.provides("cvxpy_expression"):
         yield from _expression_faults(

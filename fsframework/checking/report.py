@@ -69,7 +69,9 @@ class CheckReport:
     def __str__(self) -> str:
         verdict = {
             "optimal": "OK: the solution is optimal. The objective is convex.",
-            "stationary": "OK: the solution is stationary. The objective is not known to be convex, so a lower point may exist.",
+            "stationary": (
+                "OK: the solution is stationary. The objective is not known to be convex, so a lower point may exist."
+            ),
             "nothing": "DISAGREEMENT: nothing is proved.",
         }[self.proved]
         marks = {True: "pass", False: "FAIL", None: "note"}

@@ -33,7 +33,8 @@ def run(arguments: SimpleNamespace) -> None:
     every_stage = [stage for each in stages.values() for stage in each]
     check_outputs([arguments.output, arguments.report], inputs.input_files(arguments, datasets, recipes, every_stage))
     protocol = (
-        f"{arguments.repeats} x {arguments.folds} folds{' that keep groups whole' * bool(arguments.groups)}, seed {arguments.seed}. "
+        f"{arguments.repeats} x {arguments.folds} "
+        f"folds{' that keep groups whole' * bool(arguments.groups)}, seed {arguments.seed}. "
         "Empty cells are filled, and features scaled and selected, from the training rows alone."
     )
     inputs.note("%s", protocol)

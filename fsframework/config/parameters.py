@@ -25,7 +25,8 @@ def parameter_types(term_class: type[Term]) -> dict[str, Any]:
             own = [name for name in inspect.get_annotations(term_class) if get_origin(hints.get(name)) is not ClassVar]
             if own:
                 raise PluginError(
-                    f"{term_class.__name__} declares the parameter {own[0]!r}, so it needs @dataclass (below @register)."
+                    f"{term_class.__name__} declares the parameter {own[0]!r}, so it needs @dataclass (below "
+                    "@register)."
                 )
         term_class._parameter_types = {name: hints[name] for name in names}  # type: ignore[attr-defined]
     return vars(term_class)["_parameter_types"]  # type: ignore[no-any-return]

@@ -13,7 +13,10 @@ from threadpoolctl import threadpool_limits
 from fsframework import SIF, FeatureSelector
 
 SETS = ["emotions", "yeast", "scene", "medical", "enron", "corel5k", "bibtex", "delicious"]
-FIT = "import sys, harness, fsframework; fsframework.SIF(0.3).fit(*harness.read(*sys.argv[1:])); print(harness.peak_megabytes())"
+FIT = (
+    "import sys, harness, fsframework; fsframework.SIF(0.3).fit(*harness.read(*sys.argv[1:])); "
+    "print(harness.peak_megabytes())"
+)
 
 
 def main():

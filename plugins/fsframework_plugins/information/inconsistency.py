@@ -47,9 +47,8 @@ def inconsistency(data: Data, normalize: bool) -> Array:
                 total += np.einsum("ij,ij->i", part, part)
             return np.asarray(total)
 
-        return np.sqrt(
-            np.maximum(np.concatenate(list(thread_map(squared_norms, blocks, "Comparing labels", work))), 0.0)
-        )
+        squared = np.concatenate(list(thread_map(squared_norms, blocks, "Comparing labels", work)))
+        return np.asarray(np.sqrt(np.maximum(squared, 0.0)))
 
     return data.cached(("inconsistency", normalize), build)
 
