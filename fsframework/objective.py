@@ -13,6 +13,7 @@ from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
 from fsframework.data.training import Data
 from fsframework.errors import InputError, PluginError
+from fsframework.runtime.threads import serial_blas
 from fsframework.terms.loss import Curvature, Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.solver import Solution
@@ -258,6 +259,7 @@ class Objective:
         alphas[candidates] = levels / self.row_weights[candidates]
         return alphas
 
+    @serial_blas()
     def alpha_max(self) -> tuple[float, Solution]:
         """The least alpha at which every penalised row is zero, and the solution there."""
         from fsframework.solvers.fast.solver import FastSolver

@@ -11,6 +11,7 @@ from fsframework.aliases import Array
 from fsframework.config.building import walk
 from fsframework.data.training import Data
 from fsframework.errors import InputError, PluginError
+from fsframework.runtime.threads import serial_blas
 from fsframework.terms.base import term_name
 from fsframework.terms.stage import Ranking, Stage
 
@@ -84,6 +85,7 @@ def _new_features(stage: Stage, ranking: Ranking, available: Array, budget: int)
     return features
 
 
+@serial_blas()
 def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     """Choose exactly k features."""
     d = data.n_features

@@ -12,6 +12,7 @@ from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.errors import InputError
 from fsframework.objective import Objective, Point
+from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form
 from fsframework.solvers.reference.solver import CvxpySolver
@@ -46,6 +47,7 @@ def cross_check(X: Any, Y: Any, *, max_features: int | None = None, **arguments:
     return check_objective(*pose(X, Y, **arguments), max_features)
 
 
+@serial_blas()
 def check_objective(objective: Objective, solver: Solver, max_features: int | None = None) -> CheckReport:
     """`cross_check` for an objective that is already built."""
     if max_features is not None and max_features < 1:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.threads import thread_count
+from fsframework.runtime.threads import large_product, thread_count
 
 _DENSE_BLOCK = 1 << 21  # entries of a sparse matrix that are made dense at a time
 _THIN, _WORTH_A_KERNEL = 16, 150_000  # columns of the thin factor, entries of the large one
+_WORTH_THREADS = 2e9  # operations in one product, counting a read from memory as 200
 _DENSITY_FOR_BLAS = 0.03  # above this, dense blocks through BLAS beat a sparse product
 
 
@@ -118,14 +119,16 @@ class Matrix:
 
 
 def _thin_product(values: Array, other: Any) -> Array:
-    """``values @ other``. With few columns and one thread, our own kernels take half of BLAS's time."""
+    """``values @ other``. With few columns, our own kernels take half of BLAS's time."""
     is_thin = (
         isinstance(other, np.ndarray)
         and other.shape[1:]
         and 1 < other.shape[1] <= _THIN
         and len(other) == values.shape[1]
     )
-    if not (is_thin and values.size > _WORTH_A_KERNEL and values.flags.forc and thread_count() == 1):
+    if values.size * (200 + 2 * np.prod(np.shape(other)[1:])) > _WORTH_THREADS and thread_count() > 1:
+        return np.asarray(large_product(values, other))
+    if not (is_thin and values.size > _WORTH_A_KERNEL and values.flags.forc):
         return np.asarray(values @ other)
     from fsframework.data.product_kernels import across_rows, along_rows
 
@@ -139,7 +142,8 @@ def _thin_product(values: Array, other: Any) -> Array:
 
 def _dense_product(first: Any, second: Any) -> Array:
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        return np.asarray(first @ second)
+        is_large = 2.0 * first.size * second.shape[1] > _WORTH_THREADS
+        return np.asarray(large_product(first, second) if is_large else first @ second)
     inner = first.shape[1]
     if first.nnz * second.nnz <= _DENSITY_FOR_BLAS**2 * first.shape[0] * second.shape[1] * inner**2:
         return np.asarray((first @ second).toarray())

@@ -13,6 +13,7 @@ from fsframework.data.targets import Targets, encode_targets
 from fsframework.data.training import Data
 from fsframework.errors import InputError, nearest_hint
 from fsframework.runtime.memory import require_memory
+from fsframework.runtime.threads import serial_blas
 
 
 def given_data(X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None) -> Data:
@@ -28,6 +29,7 @@ def given_data(X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, cl
     return data
 
 
+@serial_blas()
 def selection_data(
     X: Any,
     y: Any,

@@ -16,6 +16,7 @@ from sklearn.svm import SVC, LinearSVC
 from fsframework.aliases import Array, Task
 from fsframework.errors import InputError, nearest_hint
 from fsframework.estimators.mlknn import MLkNN
+from fsframework.runtime.threads import serial_blas
 
 LOWER_IS_BETTER = "Hamming loss"
 _MOST_ROWS_FOR_SVC = 5000
@@ -70,6 +71,7 @@ class Judge:
         first = replace(self, scoring=dict(list(self._scorers().items())[:1]))
         return float(np.mean(first.scores(X_train, y_train, X_test, y_test)))
 
+    @serial_blas()
     def scores(self, X_train: Any, y_train: Array, X_test: Any, y_test: Array) -> list[float]:
         """One score for each of `metric_names`."""
         is_dense = isinstance(X_train, np.ndarray)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fsframework.aliases import Array, Count, Positive
 from fsframework.errors import InputError
+from fsframework.runtime.threads import serial_blas
 from fsframework.terms.base import Term
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class Solver(Term):
         """Minimise, from an earlier solution if one is given. Build the result with `Objective.solution`."""
         raise self.missing("minimize")
 
+    @serial_blas()
     def solve(self, objective: Objective, start: Solution | None = None) -> Solution:
         """Refuse or minimise, and warn if the residual stays above the tolerance."""
         if reasons := self.objections(objective):

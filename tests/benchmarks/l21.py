@@ -61,6 +61,12 @@ SYNTHETIC = {  # samples, features, classes, density, correlation
 }
 
 
+def miniature(problem):
+    """A quick problem with the same types and layouts."""
+    X = problem.X[:, :100] if scipy.sparse.issparse(problem.X) else np.asfortranarray(problem.X[:, :30])
+    return Problem(X, problem.Y, problem.alphas[:2] if len(problem.alphas) > 1 else problem.alphas / 5)
+
+
 def problems(arguments):
     for name in arguments.sets:
         X, y = synthetic(name) if name in SYNTHETIC else harness.read(arguments.data, name.removeprefix("sparse-"))
@@ -106,7 +112,8 @@ def main():
         best = problem.objectives(ours(problem, 1e-7))
 
         def timed(fit, patience, problem=problem, best=best):
-            fit(problem, 1e3)  # compile
+            if fit is with_skglm:
+                fit(miniature(problem), 1e-6)  # compile
             return harness.time_to_accuracy(lambda tol: fit(problem, tol), problem.objectives, best, patience)
 
         own = timed(ours, np.inf)

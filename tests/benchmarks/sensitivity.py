@@ -34,7 +34,7 @@ def heat_maps(folder, names, build, k, rows, columns, title):
         table = scores(*harness.read(folder, name), selectors, k).reshape(len(rows[1]), -1)
         ax.imshow(table, cmap="Blues", vmax=table.max() + 0.6 * np.ptp(table), origin="lower")
         for (i, j), score in np.ndenumerate(table):
-            ax.text(j, i, f"{score:.0f}" if np.ptp(table) > 8 else f"{score:.1f}", ha="center", va="center", size=8)
+            ax.text(j, i, f"{score:.0f}" if np.ptp(table) > 8 else f"{score:.3g}", ha="center", va="center", size=8)
         ax.set(title=name, ylabel=rows[0], xlabel=columns[0], yticks=range(len(table)), yticklabels=rows[1])
         ax.set_xticks(range(table.shape[1]), columns[1], size=8)
     figure.suptitle(title)

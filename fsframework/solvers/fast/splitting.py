@@ -56,14 +56,20 @@ class Splitting:
         if failed:
             raise Stalled
         inverse = lapack.strtri(lower, lower=1, overwrite_c=1)[0]
-        # The inverse is root @ root.T, or by Woodbury's identity I - root @ root.T.
-        self._root = (inverse if self._is_gram else blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1)).T
+        if self._is_gram:
+            half = lapack.slauum(inverse, lower=1, overwrite_c=1)[0]
+            whole = half + half.T
+            np.einsum("ii->i", whole)[:] /= 2
+            self._solve = lambda right: whole @ right
+        else:  # by Woodbury's identity, the inverse is I - root @ root.T
+            root = blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
+            self._solve = lambda right: right - root @ (root.T @ right)
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         model, W, metric = self._model, self.W, self._metric
         if self._factored_ridge is None or not np.array_equal(self._factored_ridge, separable.ridge):
             self._factor(separable.ridge)
-        root, scale, anchor = self._root, self._scale, W.copy()
+        scale, anchor = self._scale, W.copy()
         moved = not np.array_equal(W, model.start)
         curved = self._curved(W - model.start) if moved else np.zeros(W.shape)
         ceiling = 0.5 * np.vdot(curved, W - model.start) + model.value_without_loss_curvature(W, separable)
@@ -99,8 +105,7 @@ class Splitting:
                 W,
                 right,
             )
-            solved = root @ (root.T @ right)
-            largest, length = _relax(state, anchor, W, solved if self._is_gram else right - solved, metric, scale, gap)
+            largest, length = _relax(state, anchor, W, self._solve(right), metric, scale, gap)
             if self._remainder is not None:
                 state[-1] = self._remainder(W + gap - anchor)
             if largest * amplification > tol:
