@@ -39,6 +39,7 @@ class Splitting:
         self.state = self.W.reshape(-1)
         self._metric = _metric(model, 2 * len(model.start) < model.n_samples)
         self._factored_ridge: Array | None = None
+        self._solve: Callable[[Array], Array]
 
     def _curved(self, change: Array) -> Array:
         shared = self._hessian @ change if self._is_gram else self._hessian @ (self._hessian.T @ change)
