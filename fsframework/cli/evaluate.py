@@ -10,6 +10,7 @@ from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
+from fsframework.config.recipes import load_recipe, override
 from fsframework.estimators.recipe_selector import FeatureSelector
 from fsframework.evaluation.comparing import evaluate
 from fsframework.evaluation.problems import distinct_names
@@ -19,18 +20,21 @@ from fsframework.writing import check_outputs, write_atomically
 
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
+    output_format = chosen_format(arguments.output_format, arguments.output)
     recipes = arguments.recipes or ["auto"]
-    options = {
-        "params": inputs.parse_settings(arguments.settings),
-        "keep": arguments.keep,
-        "class_weight": arguments.class_weight,
-    }
-    names = distinct_names([Path(recipe).stem for recipe in recipes])
-    selectors = {name: FeatureSelector(recipe=recipe, **options) for name, recipe in zip(names, recipes, strict=True)}
-    stages = {name: selector.stages() for name, selector in selectors.items()}
+    stages = dict(
+        zip(distinct_names([Path(recipe).stem for recipe in recipes]), map(load_recipe, recipes), strict=True)
+    )
+    every_stage = [stage for each in stages.values() for stage in each]
+    for key, value in inputs.parse_settings(arguments.settings).items():  # a setting need not suit every recipe
+        override(every_stage, key, value)
     counts = [inputs.parse_count(text) for given in arguments.k or () for text in given.split(",")]
     datasets = [inputs.read(source, arguments) for source in arguments.data]
-    every_stage = [stage for each in stages.values() for stage in each]
+    keep = inputs.kept_features(arguments, datasets[0].feature_names)
+    selectors = {
+        name: FeatureSelector(recipe=each, keep=keep, class_weight=arguments.class_weight)
+        for name, each in stages.items()
+    }
     check_outputs([arguments.output, arguments.report], inputs.input_files(arguments, datasets, recipes, every_stage))
     protocol = (
         f"{arguments.repeats} x {arguments.folds} "
@@ -49,7 +53,7 @@ def run(arguments: SimpleNamespace) -> None:
         random_state=arguments.seed,
         n_jobs=arguments.jobs,
     )
-    match chosen_format(arguments.output_format, arguments.output):
+    match output_format:
         case Format.csv:
             text = csv_text(
                 [results.columns, *results.astype(object).where(results.notna(), "").itertuples(index=False)]

@@ -84,6 +84,12 @@ def input_files(
     ]
 
 
+def kept_features(arguments: SimpleNamespace, names: list[str]) -> list[str]:
+    """The features that --keep names. A categorical column stands for all of its levels."""
+    levels = {kept: [name for name in names if name.startswith(f"{kept}=")] for kept in arguments.keep or ()}
+    return [name for kept in levels for name in ([kept] if kept in names else levels[kept] or [kept])]
+
+
 def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
     """All rows of a data set, with empty cells filled."""
     names, weights = list(dataset.feature_names), None
@@ -108,7 +114,7 @@ def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
         task=dataset.task,
         sample_weight=weights,
         class_weight=arguments.class_weight,
-        keep=arguments.keep,
+        keep=kept_features(arguments, names),
         feature_names=names,
     )
     if constant := int(np.count_nonzero(~data.usable)):

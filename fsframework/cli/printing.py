@@ -9,12 +9,17 @@ from typing import Any
 from rich.cells import cell_len
 
 from fsframework.cli.options import Format
+from fsframework.errors import InputError
 from fsframework.safe_text import printable
 from fsframework.writing import write_atomically
+
+_OTHER_FORMATS = ("xlsx", "xls", "tsv", "parquet", "arff", "mat", "npz", "h5ad", "gz", "html", "pdf")
 
 
 def chosen_format(given: Format | None, output: Path | None) -> Format:
     suffix = output.suffix.lower().lstrip(".") if output else ""
+    if given is None and suffix in _OTHER_FORMATS:
+        raise InputError(f"Cannot write .{suffix} files. End the name in .csv, .json or .txt.")
     return given or Format.__members__.get(suffix, Format.table)
 
 

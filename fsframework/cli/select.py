@@ -25,6 +25,7 @@ RESULT_VERSION = 1
 
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
+    output_format = chosen_format(arguments.output_format, arguments.output)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
     k = inputs.parse_count(arguments.k)
     dataset = inputs.read(arguments.data, arguments)
@@ -45,7 +46,7 @@ def run(arguments: SimpleNamespace) -> None:
             inactive,
         )
     rows = feature_rows(selection, data.feature_names, data.target_names)
-    match chosen_format(arguments.output_format, arguments.output):
+    match output_format:
         case Format.csv:
             columns = ("rank", "feature", "score")
             text = csv_text([columns, *([row[column] for column in columns] for row in rows)])
@@ -73,7 +74,7 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
         largest = max(objective.alpha_max()[0], objective.alpha)
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
     if arguments.resamples > 1 and arguments.sample_weight is None:
-        selector = FeatureSelector(k, stages, keep=arguments.keep, class_weight=arguments.class_weight)
+        selector = FeatureSelector(k, stages, keep=data.keep, class_weight=arguments.class_weight, task=data.task)
         try:
             frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
         except InputError as error:

@@ -39,7 +39,7 @@ def load_recipe(recipe: Any, params: Mapping[str, Any] | None = None) -> list[St
     if params is not None and not isinstance(params, Mapping):
         raise RecipeError(f'params must be a dict such as {{"ridge.strength": 2}}, not {params!r}.')
     for key, value in (params or {}).items():
-        _override(stages, str(key), value)
+        override(stages, str(key), value)
     for index, stage in enumerate(stages[:-1]):
         if stage.share is None:
             raise RecipeError(f"{source}: stages[{index}]: every stage but the last needs a share, from 0 to 1.")
@@ -73,7 +73,8 @@ def _stage_tables(recipe: Mapping[str, Any], source: str) -> Any:
     return recipe.get("stages")
 
 
-def _override(stages: list[Stage], key: str, value: Any) -> None:
+def override(stages: list[Stage], key: str, value: Any) -> None:
+    """Set ``TERM.PARAMETER`` in every term of that name."""
     name, _, parameter = key.rpartition(".")
     terms = list(walk(stages))
     named = [term for term in terms if term_name(term) == name]

@@ -123,13 +123,15 @@ def _score_grid(
     judge: Judge,
 ) -> Array:
     """The score of each count and recipe on one fold."""
-    (X_train, X_test), (y_train, y_test) = problem.parts(*split), (problem.y[rows] for rows in split)
-    data = selection_data(X_train, y_train, feature_names=problem.feature_names, **options)
+    train, test = problem.parts(*split)
+    if isinstance(weights := options["class_weight"], Mapping):  # a rare class may be absent from these rows
+        options = options | {"class_weight": {name: weight for name, weight in weights.items() if name in train.y}}
+    data = selection_data(train.X, train.y, feature_names=problem.feature_names, **options)
     scores, known = np.empty((len(counts), len(recipes))), {}
     for column, stages in enumerate(recipes):
         for row, count in enumerate(counts):
             selected = np.sort(run_recipe(stages, data, count).selected)
             if (key := selected.tobytes()) not in known:  # neighbouring candidates often select the same features
-                known[key] = judge.headline(X_train[:, selected], y_train, X_test[:, selected], y_test)
+                known[key] = judge.headline(train.X[:, selected], train.y, test.X[:, selected], test.y)
             scores[row, column] = known[key]
     return scores

@@ -1,7 +1,8 @@
 """Compare selectors on one or many data sets, with every step inside the training folds."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas
 from fsframework.errors import InputError
 from fsframework.evaluation.judges import Judge
 from fsframework.evaluation.problems import Problem, Split, distinct_names, make_problems
-from fsframework.evaluation.selecting import resolved, selections
+from fsframework.evaluation.selecting import own_count, own_task, resolved, selections
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
 from fsframework.evaluation.workers import run_jobs
 from fsframework.pipeline import feature_count
@@ -47,8 +48,8 @@ def evaluate(
     selectors : recipe, selector, or a list or dict of them
         Any scikit-learn selector works, also as the last step of a pipeline.
     k : int, float or list of them, optional
-        Counts or fractions. Counts above a data set's width are skipped. By default, those of 10, 20, 30, 50 and
-        100 that are below the width, or else half of it.
+        Counts or fractions. Counts above a data set's width are skipped. By default, a selector that was given a
+        count keeps it, and any other gets those of 10, 20, 30, 50 and 100 that are below the width, or else half of it.
     cv : int or splitter
         A number of shuffled folds, which are stratified for classes and keep ``groups`` whole.
     n_repeats : int
@@ -69,21 +70,23 @@ def evaluate(
     DataFrame
         One row for each ``dataset``, ``selector``, ``k`` and ``metric``.
     """
-    candidates = {name: resolved(selector) for name, selector in _named(selectors).items()} | {ALL: None, RANDOM: None}
+    candidates = {name: resolved(selector) for name, selector in _named(selectors).items()}
     reference = next(iter(candidates)) if reference is None else reference
-    if reference not in candidates:
-        raise InputError(f"reference must be one of {list(candidates)}, not {reference!r}.")
+    if reference not in [*candidates, ALL, RANDOM]:
+        raise InputError(f"reference must be one of {[*candidates, ALL, RANDOM]}, not {reference!r}.")
     jobs = []
-    for dataset, problem in make_problems(X, y, groups, task).items():
-        counts, judge = feature_counts(k, problem.X.shape[1]), Judge(problem.task, model, scoring)
+    for dataset, problem in make_problems(X, y, groups, own_task(candidates.values(), task)).items():
+        d, judge = problem.X.shape[1], Judge(problem.task, model, scoring)
+        counts = {name: _counts(selector, k, d) for name, selector in candidates.items()}
+        counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(set().union(*counts.values()))}}
         for fold, split in enumerate(problem.splits(cv, n_repeats, random_state)):
-            for name, selector in candidates.items():
+            for name in counts:
                 labels = {"dataset": dataset, "selector": name, "fold": fold}
-                jobs.append((labels, selector, problem, split, counts, judge, random_state))
+                jobs.append((labels, candidates.get(name), problem, split, counts[name], judge, random_state))
     folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
     failures = folds[folds.failure != ""]
-    if len(failures) == len(folds):
-        raise InputError(f"Every fold failed. The first failure: {failures.failure.iloc[0]}")
+    if (folds.failure[folds.selector.isin(candidates)] != "").all():
+        raise InputError(f"Every selector failed on every fold. The first failure: {failures.failure.iloc[0]}")
     for (dataset, name), rows in failures.groupby(["dataset", "selector"], sort=False):
         warnings.warn(
             f"{name} failed on {rows.fold.nunique()} fold(s) of {dataset}: {rows.failure.iloc[0]}", stacklevel=2
@@ -109,12 +112,21 @@ def _label(selector: Any) -> str:
     return Path(selector).stem if isinstance(selector, str | Path) else type(selector).__name__
 
 
+def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:
+    """The count to set for each k of the result. None leaves the selector's own."""
+    if k is None and (own := own_count(selector)) is not None:
+        return {feature_counts(own, n_features)[-1]: None}
+    return {count: count for count in feature_counts(k, n_features)}
+
+
 def feature_counts(k: Any, n_features: int) -> list[int]:
     """The distinct counts that ``k`` stands for on a data set, in rising order."""
     if k is None:
         return [count for count in (10, 20, 30, 50, 100) if count < n_features] or [feature_count(None, n_features)]
-    given = sorted(k) if np.ndim(k) else [k]
-    fitting = [each for each in given if each <= n_features] or given[:1] or [0]
+    given = list(k) if np.ndim(k) else [k]
+    fitting = (
+        [each or 0 for each in given if not (isinstance(each, Integral) and int(each) > n_features)] or given[:1] or [0]
+    )
     return sorted({feature_count(each, n_features) for each in fitting})
 
 
@@ -123,13 +135,11 @@ def _score_fold(
     selector: Any,
     problem: Problem,
     split: Split,
-    counts: Sequence[int],
+    counts: Mapping[int, int | None],
     judge: Judge,
     seed: int,
 ) -> list[dict[str, Any]]:
-    (train, test), d = split, problem.X.shape[1]
-    X_train, X_test = problem.parts(train, test)
-    counts = [d] if labels["selector"] == ALL else counts
+    (train, test), d = problem.parts(*split), problem.X.shape[1]
     rows, chosen = [], None
     for place, count in enumerate(counts):
         scores, seconds, size, failure = [np.nan] * len(judge.metric_names), np.nan, np.nan, ""
@@ -137,13 +147,13 @@ def _score_fold(
             if selector is None:
                 columns, seconds = np.random.default_rng([seed, labels["fold"]]).permutation(d)[:count], 0.0
             else:
-                chosen = chosen or selections(selector, problem, X_train, problem.y[train], counts[place:])
+                chosen = chosen or selections(selector, train, list(counts.values())[place:])
                 columns, seconds = next(chosen)
             columns, size = np.sort(columns), len(columns)
-            scores = judge.scores(X_train[:, columns], problem.y[train], X_test[:, columns], problem.y[test])
+            scores = judge.scores(train.X[:, columns], train.y, test.X[:, columns], test.y)
         except Exception as error:
             chosen, failure = None, f"{type(error).__name__}: {error}"
-        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test) / len(train), "failure": failure}
+        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test.y) / len(train.y), "failure": failure}
         rows += [
             labels | {"k": count, "metric": metric, "score": score} | shared
             for metric, score in zip(judge.metric_names, scores, strict=True)

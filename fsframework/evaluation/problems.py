@@ -1,12 +1,13 @@
 """A data set prepared for resampling: its task is settled once, and everything else is learnt inside a fold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas
 from sklearn import model_selection
 
 from fsframework.aliases import Array, Task
@@ -30,18 +31,20 @@ class Problem:
     feature_names: Sequence[str] | None
     groups: Array | None
 
-    def parts(self, train: Array, test: Array) -> tuple[Any, Any]:
-        """The training and test rows of X, with empty cells filled from the training rows."""
-        parts = self.X[train], self.X[test]
-        if not np.isnan(self.X.sum()):
-            return parts
-        fitted = imputer().fit(parts[0])
-        return fitted.transform(parts[0]), fitted.transform(parts[1]) if len(test) else parts[1]
+    def parts(self, train: Array, test: Array) -> tuple["Problem", "Problem"]:
+        """The training and the test rows, with empty cells filled from the training rows."""
+        tables = self.X[train], self.X[test]
+        if np.isnan(self.X.sum()):
+            fitted = imputer().fit(tables[0])
+            tables = fitted.transform(tables[0]), fitted.transform(tables[1]) if len(test) else tables[1]
+        first, second = (
+            replace(self, X=table, y=self.y[rows], groups=None if self.groups is None else self.groups[rows])
+            for table, rows in zip(tables, (train, test), strict=True)
+        )
+        return first, second
 
     def named(self, X: Any) -> Any:
         """Rows of X under their column names, if they can carry them."""
-        import pandas
-
         return (
             X
             if self.feature_names is None or not isinstance(X, np.ndarray)
@@ -50,7 +53,11 @@ class Problem:
 
     def splits(self, cv: Any, n_repeats: int, random_state: int) -> list[Split]:
         """Shuffled folds that are stratified for classes and keep groups whole, or those of a given splitter."""
+        if not isinstance(random_state, Integral) or int(random_state) < 0:
+            raise InputError(f"random_state must be a whole number from 0, not {random_state!r}.")
         if not isinstance(cv, Integral):
+            if n_repeats != 1:
+                raise InputError("n_repeats needs cv to be a number of folds. Use a repeated splitter instead.")
             return list(model_selection.check_cv(cv).split(self.X, self.y, self.groups))
         units = len(self.y) if self.groups is None else len(np.unique(self.groups))
         stratified = self.task == "classes"
@@ -97,8 +104,12 @@ def make_problem(X: Any, y: Any = None, groups: Any = None, task: str = "auto") 
             if len(targets.names) == 1
             else targets.Y
         )
+    if groups is not None:
+        groups = pandas.factorize(np.asarray(groups), sort=True)[0]
+        if groups.min() < 0:
+            raise InputError(f"groups has a missing value, first in row {groups.argmin()} (counting from 0).")
     values = values if isinstance(values, np.ndarray) else values.tocsr()
-    return Problem(values, y, targets.task, names or columns, None if groups is None else np.asarray(groups))
+    return Problem(values, y, targets.task, names or columns, groups)
 
 
 def make_problems(X: Any, y: Any, groups: Any, task: str) -> dict[str, Problem]:

@@ -9,7 +9,7 @@ import pandas
 from fsframework.aliases import Array
 from fsframework.errors import InputError
 from fsframework.evaluation.problems import Problem, make_problem
-from fsframework.evaluation.selecting import resolved, selections
+from fsframework.evaluation.selecting import own_task, resolved, selections
 from fsframework.evaluation.workers import run_jobs
 
 
@@ -66,8 +66,8 @@ def stability(
     """
     if n_resamples < 2 or not 0 < fraction < 1:
         raise InputError("stability needs at least 2 resamples, and a fraction between 0 and 1.")
-    problem = make_problem(X, y, groups, getattr(selector, "task", task) if task == "auto" else task)
     selector, random = resolved(selector), np.random.default_rng(random_state)
+    problem = make_problem(X, y, groups, own_task([selector], task))
     jobs = [(selector, problem, _subset(problem, fraction, random)) for _ in range(n_resamples)]
     masks = np.array(run_jobs(_selected_mask, jobs, n_jobs, "Resampling"))
     names = problem.feature_names or [f"x{j}" for j in range(masks.shape[1])]
@@ -90,7 +90,7 @@ def _subset(problem: Problem, fraction: float, random: np.random.Generator) -> A
 
 def _selected_mask(selector: Any, problem: Problem, rows: Array) -> Array:
     mask = np.zeros(problem.X.shape[1], dtype=bool)
-    mask[next(selections(selector, problem, problem.parts(rows, rows[:0])[0], problem.y[rows], [None]))[0]] = True
+    mask[next(selections(selector, problem.parts(rows, rows[:0])[0], [None]))[0]] = True
     return mask
 
 

@@ -1,14 +1,15 @@
 """Fit any selector on the training rows of a fold, for several numbers of features."""
 
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.base import clone
 
-from fsframework.aliases import Array
+from fsframework.aliases import Array, Task
 from fsframework.data.validation import selection_data
 from fsframework.errors import InputError
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
@@ -34,15 +35,17 @@ def resolved(selector: Any) -> Any:
         selector = FeatureSelector(recipe=selector)
     if isinstance(selector, RecipeSelector) and not hasattr(selector, "cv"):
         return ResolvedRecipe(selector.stages(), selector.data_options(), selector.n_features_to_select)
-    if not hasattr(selector[-1] if hasattr(selector, "steps") else selector, "get_support"):
+    if not hasattr(_last_step(selector), "get_support"):
         raise InputError(f"{type(selector).__name__} is not a feature selector: it has no get_support().")
     return selector
 
 
-def selections(
-    selector: Any, problem: Problem, X: Any, y: Array, counts: Sequence[int | None]
-) -> Iterator[tuple[Array, float]]:
-    """For each count, the selected columns and the seconds spent so far. None leaves the selector's own count."""
+def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) -> Iterator[tuple[Array, float]]:
+    """For each count, the selected columns and the seconds spent so far. None leaves the selector's own count.
+
+    ``problem`` holds only the training rows.
+    """
+    X, y = problem.X, problem.y
     if isinstance(selector, ResolvedRecipe):
         started = perf_counter()
         options: dict[str, Any] = {**selector.options, "task": problem.task}
@@ -57,19 +60,52 @@ def selections(
         return
     for count in counts:
         started = perf_counter()
-        fitted = _with_count(clone(selector), count, problem.task).fit(problem.named(X), y)
+        fitted = _prepared(selector, count, problem).fit(problem.named(X), y)
         yield _support(fitted, X.shape[1]), perf_counter() - started
 
 
-def _with_count(selector: Any, count: int | None, task: str) -> Any:
-    last = selector[-1] if hasattr(selector, "steps") else selector
+def _last_step(selector: Any) -> Any:
+    return selector[-1] if hasattr(selector, "steps") else selector
+
+
+def own_count(selector: Any) -> Any:
+    """The number of features, or the candidates, that a selector was explicitly given. Otherwise None."""
+    if isinstance(selector, ResolvedRecipe):
+        return selector.own_count
+    last = _last_step(selector)
+    for name, parameter in inspect.signature(type(last)).parameters.items():
+        value = getattr(last, name, None)
+        if name in _COUNT_PARAMETERS and np.asarray(value).dtype.kind in "iuf":
+            return value if np.ndim(value) or value != parameter.default else None
+    return None
+
+
+def own_task(selectors: Iterable[Any], task: str) -> str:
+    """The task that the caller or the selectors have named, which must agree."""
+    options = (each.options if isinstance(each, ResolvedRecipe) else vars(_last_step(each)) for each in selectors)
+    named = {task, *(each.get("task", "auto") for each in options)} & set(get_args(Task))
+    if len(named) > 1:
+        raise InputError(f"The task is given both as {' and as '.join(sorted(named))}.")
+    return named.pop() if named else task
+
+
+def _prepared(selector: Any, count: int | None, problem: Problem) -> Any:
+    """A copy of a selector for the training rows that ``problem`` holds."""
+    selector = clone(selector)
+    last = _last_step(selector)
     parameters = last.get_params(deep=False)
-    if isinstance(last, RecipeSelector) and parameters.get("task") == "auto":
-        last.set_params(task=task)
+    if isinstance(last, RecipeSelector):
+        last.set_params(task=problem.task)
     if count is not None and (name := next((name for name in _COUNT_PARAMETERS if name in parameters), None)):
         last.set_params(**{name: count})
         if name == "max_features" and "threshold" in parameters:  # otherwise the threshold may leave fewer
             last.set_params(threshold=-np.inf)
+    if problem.groups is not None and "cv" in parameters:  # the selector's own tuning must keep groups whole too
+        repeats = {"n_repeats": 1} if "n_repeats" in parameters else {}
+        folds = problem.splits(
+            parameters["cv"] or 5, parameters.get("n_repeats", 1), parameters.get("random_state") or 0
+        )
+        last.set_params(cv=folds, **repeats)
     return selector
 
 
@@ -78,7 +114,11 @@ def _support(fitted: Any, n_features: int) -> Array:
     columns = np.arange(n_features)
     for step in [step for _, step in fitted.steps] if hasattr(fitted, "steps") else [fitted]:
         if hasattr(step, "get_support"):
-            if len(mask := step.get_support()) != len(columns):
-                raise InputError("A step before the selector changes the columns, so its choice cannot be traced back.")
-            columns = columns[mask]
+            columns = columns[step.get_support()]
+        elif step not in (None, "passthrough"):
+            names = list(getattr(step, "feature_names_in_", [f"x{j}" for j in range(len(columns))]))
+            if not hasattr(step, "get_feature_names_out") or list(step.get_feature_names_out(names)) != names:
+                raise InputError(
+                    f"The step {type(step).__name__} may mix or move columns, so the selection cannot be traced back to X."
+                )
     return columns

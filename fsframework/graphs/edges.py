@@ -1,6 +1,7 @@
 """Read a user's own network of features."""
 
 import csv
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = Fa
     from scipy.sparse import csr_array
 
     d = len(feature_names)
+    if hasattr(edges, "loc") and set(edges.index) == set(edges.columns) == set(feature_names):
+        edges = edges.loc[list(feature_names), list(feature_names)].to_numpy()
     if hasattr(edges, "tocsr") or (isinstance(edges, np.ndarray) and edges.shape == (d, d)):
         graph = csr_array(edges, dtype=float)
         if graph.shape != (d, d):
@@ -60,6 +63,8 @@ def _edge_weights(edges: Any, feature_names: Sequence[str], skip_unknown: bool) 
             raise InputError(
                 f"{place}: {unknown[0]!r} is not a feature. {hint} To leave such edges out, set skip_unknown."
             )
+        if is_header:
+            logging.getLogger("fsframework").warning("%s: took %s as the header.", place, list(row))
         if not unknown:
             try:
                 weight = float(row[2]) if len(row) == 3 else 1.0

@@ -70,3 +70,12 @@ def test_evaluate_prints_ranks_and_writes_csv_and_a_page(cli, tmp_path):
     assert cli(*arguments, "--output", tmp_path / "out.csv", "--report", tmp_path / "page.html")[0] == 0
     assert len(pd.read_csv(tmp_path / "out.csv")) == 2 * 2 * (3 * 2 + 1)
     assert "class_laplacian" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_keep_takes_a_categorical_column_whole_and_a_setting_need_not_suit_every_recipe(cli, table):
+    pd.read_csv(table).assign(site=np.array(["n", "s", "w"])[np.arange(60) // 20]).to_csv(table, index=False)
+    options = [table, "--target", "label", "--keep", "site", "-k", 4]
+    assert cli("select", *options)[1].count("site=") == 3
+    recipes = ["--recipe", "auto", "--recipe", "drfs", "--set", "class_laplacian.strength=2", "--folds", 2]
+    assert cli("evaluate", *options, *recipes)[0] == 0
+    assert "Cannot write .xlsx" in cli("select", *options, "--output", "chosen.xlsx")[2]

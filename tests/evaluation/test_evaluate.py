@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from scipy import stats
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, VarianceThreshold
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -51,7 +52,7 @@ def test_scores_are_those_of_a_scikit_learn_pipeline_with_paired_corrected_error
 
 def test_empty_cells_are_filled_from_the_training_rows_alone():
     problem = make_problem(np.array([[1.0], [3], [np.nan], [100], [np.nan]]), [0, 1, 0, 1, 0])
-    assert [part.ravel().tolist() for part in problem.parts(np.arange(3), np.arange(3, 5))] == [[1, 3, 2], [100, 2]]
+    assert [part.X.ravel().tolist() for part in problem.parts(np.arange(3), np.arange(3, 5))] == [[1, 3, 2], [100, 2]]
 
 
 def test_groups_stay_whole_so_that_repeated_subjects_cannot_be_recognised():
@@ -89,6 +90,35 @@ def test_any_scikit_learn_selector_gets_k_where_it_has_one():
     assert results.groupby("selector", sort=False).n_selected.mean().tolist() == [20, 24, 20, 25, 20]
 
 
+def test_without_k_a_selector_keeps_its_own_count_and_task():
+    results = evaluate(X, y, [FeatureSelector(2), SelectKBest(k=7), FeatureSelectorCV([3, 4], cv=2), "sif"], cv=2)
+    assert results.groupby("selector", sort=False).k.unique().map(list).tolist() == [
+        [2],
+        [7],
+        [4],
+        [10, 20],
+        [24],
+        [2, 4, 7, 10, 20],
+    ]
+    assert list(evaluate(X, np.round(2 * X[:, 0]), FeatureSelector(2, task="regression"), cv=2).metric.unique()) == [
+        "ridge R2"
+    ]
+
+
+@pytest.mark.parametrize("tuner", [FeatureSelectorCV, RFECV])
+def test_groups_stay_whole_in_a_selectors_own_tuning(tuner):
+    overlaps = []
+
+    class Spy(LogisticRegression):
+        def fit(self, X, y):
+            overlaps.append(len(X) % 9)
+            return super().fit(X, y)
+
+    selector = RFECV(Spy(), cv=2, step=12) if tuner is RFECV else FeatureSelectorCV(model=Spy(), cv=2)
+    evaluate(X, y, selector, k=2, cv=2, groups=np.arange(90) // 9)
+    assert set(overlaps) == {0}
+
+
 def test_several_data_sets_get_friedman_and_bonferroni_dunn():
     results = evaluate(
         {seed: problems.classes(seed=seed, signal=0.5) for seed in range(4)}, selectors=["auto", "sif"], k=3, cv=2
@@ -124,9 +154,17 @@ def test_one_failing_fold_is_reported_and_loses_nothing_else():
         ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
         ({"selectors": SVC()}, "not a feature selector"),
         ({"reference": "x"}, "reference must"),
+        ({"k": [2, np.nan]}, "not nan"),
+        ({"k": "3"}, "not '3'"),
+        ({"n_jobs": 0}, "cannot be 0"),
+        ({"random_state": None}, "whole number"),
+        ({"groups": [None] * 90}, "missing value"),
+        ({"cv": StratifiedKFold(), "n_repeats": 2}, "repeated splitter"),
+        ({"selectors": FeatureSelector(keep=["z"])}, "Every selector failed.*not a feature"),
+        ({"selectors": make_pipeline(PCA(), SelectKBest())}, "PCA may mix"),
     ],
 )
-def test_bad_arguments_are_refused_before_any_work(options, message):
+def test_bad_arguments_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(X, y, **options)
 

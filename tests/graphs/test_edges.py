@@ -24,7 +24,13 @@ def test_files_as_people_save_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "edges", [[("a", "b"), (2, 1, 2.5)], pd.DataFrame([["a", "b", 1], ["b", "c", 2.5]]), scipy.sparse.triu(GRAPH)]
+    "edges",
+    [
+        [("a", "b"), (2, 1, 2.5)],
+        pd.DataFrame([["a", "b", 1], ["b", "c", 2.5]]),
+        scipy.sparse.triu(GRAPH),
+        pd.DataFrame(GRAPH, NAMES, NAMES).iloc[::-1],
+    ],
 )
 def test_lists_frames_and_matrices(edges):
     assert read_edges(edges, NAMES).toarray().tolist() == GRAPH

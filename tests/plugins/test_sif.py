@@ -88,6 +88,14 @@ def test_every_form_of_labels_gives_one_selection(recipe, form):
     )
 
 
+def test_two_classes_have_inconsistent_instances_that_are_not_rounding_noise():
+    X, y = problems.classes(90, 24, 2)
+    np.testing.assert_allclose(
+        SIF(8).fit(X, y).inconsistency_, plain_sif.inconsistency(X, problems.one_hot(y), np.eye(2))
+    )
+    assert list(SIF(12).fit(1000 * X[::-1], 1 - y[::-1]).selected_) == list(SIF(12).fit(X, y).selected_)
+
+
 def test_classes_are_their_one_hot_labels():
     X, y = problems.classes()
     assert list(SIF(8).fit(X, y).selected_) == list(SIF(8).fit(X, problems.one_hot(y)).selected_)

@@ -23,6 +23,8 @@ def inconsistency(data: Data, normalize: bool) -> Array:
 
         # With F = SY and N = CC, row i of Q is F N f_i - Y N y_i, so its norm needs only r x r matrices.
         F, Y, C = _smoothed_labels(data), sparse_targets(data), label_dependence(data, normalize)[0]
+        if data.n_targets == 2 and (data.Y.sum(axis=1) == 1).all():
+            C = np.eye(2)  # two classes depend on each other alike, which would make P constant and Q zero
         N, r = C @ C.T, data.n_targets
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(F), _BLOCK)]
         work = 2.0 * len(F) * r * r

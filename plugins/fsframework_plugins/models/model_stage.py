@@ -1,5 +1,6 @@
 """What the stages that fit a model share."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -53,6 +54,8 @@ class ModelStage(Stage):
         if isinstance(self.penalty_weights, Scorer):
             scored = weights_from_scorer(self.penalty_weights, data)
             weights = scored if weights is None else weights * scored
+        if cast(Sparsity, self.sparsity).vanishes and (self.alpha or self.alpha_ratio):
+            warnings.warn(f"The {self.label} has no sparsity term, so alpha has no effect.", stacklevel=2)
         distinct = data.without_copies(signed=not self.nonnegative)
         return Objective(
             distinct,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Array, Data, Objective, Ranking, Solution, best_first
+from fsframework import Array, Data, InputError, Objective, Ranking, Solution, best_first
 from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -35,6 +35,8 @@ class SparseModel(ModelStage):
 
     def _fit(self, data: Data, chosen: Array, budget: int) -> tuple[Objective, Solution]:
         objective = self.objective(data)
+        if objective.sparsity.vanishes and objective.penalty_weights is not None:
+            raise InputError(f"penalty_weights act on the sparsity term, but the {self.label} has none.")
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective, self._solve_near_earlier(objective)
         # The solutions so far are kept with the data, so a search over k walks down the path only once.
