@@ -13,6 +13,7 @@ from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
 from fsframework.data.training import Data
 from fsframework.errors import InputError, PluginError
+from fsframework.point import Point
 from fsframework.runtime.threads import serial_blas
 from fsframework.terms.loss import Curvature, Loss
 from fsframework.terms.regularizer import Regularizer
@@ -22,8 +23,6 @@ from fsframework.terms.sparsity import RowFunctions, Sparsity
 if TYPE_CHECKING:
     from fsframework.stationarity import RowPenalty
     from fsframework.terms.quadratic import QuadraticForm
-
-NO_SLOPES = np.empty((0, 0))
 
 
 @dataclass(eq=False)
@@ -157,7 +156,7 @@ class Objective:
         return self.curvature_at_zero[1] and self.alpha == 0 and not self.nonnegative and signed_forms
 
     @cached_property
-    def _live(self) -> tuple[Array, Matrix] | None:
+    def live_columns(self) -> tuple[Array, Matrix] | None:
         """The unpinned columns, if there are so few that products should use a copy of them."""
         if self.pinned is None or 3 * np.count_nonzero(self.pinned) < 2 * len(self.pinned):
             return None
@@ -236,7 +235,7 @@ class Objective:
         """Report a point with its true objective and residual."""
         intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
         residual = point.residual
-        if self._live is None:
+        if self.live_columns is None:
             self._latest[:] = [point.W, point.offset, point.support, point.predictions, point.loss_gradient]
         return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
 
@@ -276,111 +275,3 @@ def _checked_gradient(term: Loss | Regularizer, gradient: Any, shape: tuple[int,
     if not np.isfinite(gradient.sum()):
         raise PluginError(f"gradient() of the {term.label} returned NaN or infinity.")
     return gradient  # type: ignore[no-any-return]
-
-
-@dataclass(eq=False)
-class Point:
-    """An objective at one W. ``offset`` is the intercept for the centred X. Results are computed on demand."""
-
-    objective: Objective
-    W: Array
-    offset: Array
-    support: Array
-    predictions: Array
-
-    @cached_property
-    def prediction_gradient(self) -> Array:
-        return self.objective.loss_gradient(self.predictions)
-
-    @cached_property
-    def loss_gradient(self) -> Array:
-        """The loss's gradient with respect to W. That of pinned rows may be left at zero."""
-        if (live := self.objective._live) is None:
-            return np.ascontiguousarray(self.objective.X.T @ self.prediction_gradient)
-        gradient = np.zeros_like(self.W)
-        gradient[live[0]] = live[1].T @ self.prediction_gradient
-        return gradient
-
-    @cached_property
-    def offset_gradient(self) -> Array:
-        if not self.objective.fit_intercept:
-            return np.zeros_like(self.offset)
-        return np.ones(len(self.predictions)) @ self.prediction_gradient
-
-    @property
-    def best_offset(self) -> Array:
-        """The offset that minimises a quadratic loss. X is centred, so it is the same for every W."""
-        curvature = self.objective.curvature_at_zero[0] * self.objective.data.total_weight
-        return self.offset - self.offset_gradient / curvature
-
-    @cached_property
-    def general_gradients(self) -> tuple[Array, Array]:
-        return self.objective.general_gradients(self.W)
-
-    @cached_property
-    def _penalised_support(self) -> Array:
-        exempt = self.objective.exempt
-        return np.setdiff1d(self.support, exempt) if len(exempt) else self.support
-
-    @cached_property
-    def form_gradients(self) -> Array:
-        """The quadratic regularizers' gradient with respect to W, and their slopes with respect to ``|W|``."""
-        parts = np.zeros((2, *self.W.shape))
-        support = self._penalised_support
-        rows = self.W[support]
-        for term, form in self.objective.forms:
-            form.add_gradient(
-                support,
-                np.abs(rows) if term.on_magnitudes else rows,
-                term.strength,
-                parts[int(term.on_magnitudes)],
-            )
-        parts[:, self.objective.exempt] = 0.0
-        return parts
-
-    @cached_property
-    def regularized_gradients(self) -> tuple[Array, Array]:
-        """The gradient of all signed smooth terms, and the slopes of those on magnitudes (empty if none)."""
-        objective = self.objective
-        parts: list[Any] = [self.form_gradients] if objective.forms else []
-        if objective.general_regularizers:
-            parts.append(self.general_gradients)
-        gradient = sum((part[0] for part in parts), self.loss_gradient)
-        if not any(term.on_magnitudes for term in objective.regularizers):
-            return gradient, NO_SLOPES
-        return gradient, sum((part[1] for part in parts[1:]), parts[0][1])
-
-    @cached_property
-    def sparsity_value(self) -> float:
-        from fsframework.stationarity import penalty_value
-
-        with self.objective.sparsity.row_functions() as functions:
-            return penalty_value(self.W[self.support], self.objective.row_penalty(functions, self.support))
-
-    @cached_property
-    def value(self) -> float:
-        objective, rows, value = self.objective, self.W[self.support], self.sparsity_value
-        if objective.forms:
-            signed, magnitudes = self.form_gradients[:, self.support]
-            value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))
-        return value + objective.loss_value(self.predictions) + objective.general_value(self.W)
-
-    @cached_property
-    def violations(self) -> Array:
-        """How far each row is from stationary."""
-        from fsframework.stationarity import row_violations
-
-        objective = self.objective
-        with objective.sparsity.row_functions() as functions:
-            return row_violations(
-                self.W,
-                *self.regularized_gradients,
-                objective.steps,
-                objective.row_penalty(functions),
-                objective.sparsity.zero_within_level,
-            )
-
-    @cached_property
-    def residual(self) -> float:
-        intercept = np.sqrt(self.offset_gradient @ self.offset_gradient)
-        return float(max(self.violations.max(), intercept) / self.objective.residual_unit)

@@ -11,7 +11,8 @@ from fsframework.checking.faults import term_faults
 from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.errors import InputError
-from fsframework.objective import Objective, Point
+from fsframework.objective import Objective
+from fsframework.point import Point
 from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.objective import Point
+from fsframework.point import Point
 
 
 def proximal_step(point: Point, rows: Array) -> Array:

@@ -119,6 +119,6 @@ def _support(fitted: Any, n_features: int) -> Array:
             names = list(getattr(step, "feature_names_in_", [f"x{j}" for j in range(len(columns))]))
             if not hasattr(step, "get_feature_names_out") or list(step.get_feature_names_out(names)) != names:
                 raise InputError(
-                    f"The step {type(step).__name__} may mix or move columns, so the selection cannot be traced back to X."
+                    f"The step {type(step).__name__} may mix or move columns, so the selection cannot be traced."
                 )
     return columns

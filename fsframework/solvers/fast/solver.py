@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.objective import Objective, Point
+from fsframework.objective import Objective
+from fsframework.point import Point
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
 from fsframework.terms.solver import Solution, Solver
@@ -39,15 +40,17 @@ class FastSolver(Solver):
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
-                    point = proposal
+                    point, full_step = proposal, True
                 else:
                     point, full_step = _line_search(point, proposal)
                     experience.loss_damping = (
                         experience.loss_damping / 5 if full_step else max(10 * experience.loss_damping, 1e-4)
                     )
                 # With many correlated rows, a sweep sees far smaller violations than it leaves behind.
-                if complete and point.residual > 0.3 * before:
-                    experience.caution = max(experience.caution / 10, 1e-4)
+                stagnates = complete and full_step and 0.5 * before < point.residual < 1.1 * before
+                experience.caution = (
+                    max(experience.caution / 10, 1e-4) if stagnates else min(2 * experience.caution, 1.0)
+                )
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
 
@@ -74,7 +77,8 @@ def _working_set(point: Point, last_size: int) -> tuple[Array, bool]:
     outside = violations.copy()
     outside[support] = 0.0
     entering = np.flatnonzero(outside)
-    growth = 3 if len(support) > 0.8 * last_size > 0 else 1  # faster while nearly every row that is let in stays
+    # Grow faster while nearly every row that is let in stays, unless the loss's model holds only for short steps.
+    growth = 3 if len(support) > 0.8 * last_size > 0 and point.objective.curvature_at_zero[1] else 1
     room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, growth * len(support))
     complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
     entering = entering[np.argsort(-outside[entering])[:room]]

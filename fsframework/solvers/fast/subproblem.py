@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.objective import Point
+from fsframework.point import Point
 from fsframework.solvers.fast.anderson import iterate
 from fsframework.solvers.fast.coordinate_descent import CoordinateDescent, dense_sweeps, padded, sparse_sweeps
 from fsframework.solvers.fast.couplings import restricted_forms

@@ -9,7 +9,8 @@ import scipy.sparse
 
 from fsframework.aliases import Array
 from fsframework.errors import InputError, PluginError
-from fsframework.objective import Objective, Point
+from fsframework.objective import Objective
+from fsframework.point import Point
 from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.base import Term
 from fsframework.terms.regularizer import Regularizer

@@ -9,7 +9,8 @@ import numpy as np
 
 from fsframework.aliases import Count
 from fsframework.checking.residual import proximal_step
-from fsframework.objective import Objective, Point
+from fsframework.objective import Objective
+from fsframework.point import Point
 from fsframework.runtime.progress import progress
 from fsframework.terms.solver import Solution, Solver
 

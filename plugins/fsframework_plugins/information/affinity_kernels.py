@@ -53,13 +53,16 @@ def exponents(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float
 
 @compiled
 def label_terms(starts: Array, labels: Array, first: int, F: Array, mixed: Array, plain: Array) -> Array:
-    """``y' plain y - 2 y' mixed f`` for each row f of F, with y the 0/1 CSR rows from ``first`` on."""
+    """``y' plain y - 2 y' mixed f`` for each row f of F, with y the 0/1 CSR rows from ``first`` on.
+
+    Only the upper triangle of ``plain`` is read.
+    """
     terms = np.empty(len(F))
     for i in range(len(F)):
         own, total = labels[starts[first + i] : starts[first + i + 1]], 0.0
         for a in own:
             for b in own:
-                total += plain[a, b]
+                total += plain[min(a, b), max(a, b)]
             for c in range(F.shape[1]):
                 total -= 2.0 * mixed[a, c] * F[i, c]
         terms[i] = total

@@ -10,7 +10,8 @@ from fsframework_plugins.information.binning import thin_features
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
 _TILE = 1024
-_BLOCK = 2048
+_BLOCK = 4096
+_BAND = 128
 
 
 def inconsistency(data: Data, normalize: bool) -> Array:
@@ -33,9 +34,8 @@ def inconsistency(data: Data, normalize: bool) -> Array:
         for first, second in grams:
             FF += first
             YF += second
-        smooth, mixed, plain = thread_map(
-            lambda gram: N @ gram @ N, [FF, YF, (Y.T @ Y).toarray()], "Comparing labels", 12.0 * r**3
-        )
+        products = [(FF, True), (YF, False), ((Y.T @ Y).toarray(), True)]
+        smooth, mixed, plain = thread_map(lambda item: _sandwich(N, *item), products, "Comparing labels", 12.0 * r**3)
         # A pivoted triangular root makes f' smooth f cheap: it ends where the rest is lost in rounding.
         upper, pivots, rank, _ = lapack.dpstrf(smooth, tol=0.0)
         root = np.triu(upper[:rank])
@@ -44,8 +44,8 @@ def inconsistency(data: Data, normalize: bool) -> Array:
         def squared_norms(rows: slice) -> Array:
             total = label_terms(*labels, rows.start, F[rows], mixed, plain)
             pivoted = F[rows].take(pivots - 1, axis=1)
-            for band in range(0, rank, 128):
-                part = pivoted[:, band:] @ root[band : band + 128, band:].T
+            for band in range(0, rank, _BAND):
+                part = pivoted[:, band:] @ root[band : band + _BAND, band:].T
                 total += np.einsum("ij,ij->i", part, part)
             return np.asarray(total)
 
@@ -53,6 +53,17 @@ def inconsistency(data: Data, normalize: bool) -> Array:
         return np.asarray(np.sqrt(np.maximum(squared, 0.0)))
 
     return data.cached(("inconsistency", normalize), build)
+
+
+def _sandwich(N: Array, middle: Array, symmetric: bool) -> Array:
+    """``N middle N``. Of a symmetric result, only the upper triangle is right."""
+    left = N @ middle
+    if not symmetric:
+        return np.asarray(left @ N)
+    result = np.zeros(N.shape)
+    for band in range(0, len(N), _BAND):
+        result[band : band + _BAND, band:] = left[band : band + _BAND] @ N[:, band:]
+    return result
 
 
 def _aligned_zeros(rows: int, width: int) -> Array:
