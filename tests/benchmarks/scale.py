@@ -1,5 +1,6 @@
 """Grids, large inputs, two cores and start-up. Each case runs in a process of its own."""
 
+import functools
 import itertools
 import os
 import subprocess
@@ -112,13 +113,15 @@ def tall_sif(_):
 
 def cores(folder):
     X, scores = planted(300, 15_000, 5)
-    work = {"DRFS, 300 x 15,000": (fsframework.DRFS(), X, scores.argmax(axis=1))}
-    work |= {f"SIF, {name}": (fsframework.SIF(0.3), *harness.read(folder, name)) for name in ("bibtex", "delicious")}
-    for name, arguments in work.items():
+    data = selection_data(X, scores.argmax(axis=1))
+    work = {"graphs, 300 x 15,000": lambda: fsframework.class_graphs(data.variant())}
+    for name in ("bibtex", "delicious"):
+        work[f"SIF, {name}"] = functools.partial(fsframework.SIF(0.3).fit, *harness.read(folder, name))
+    for name, function in work.items():
         times = []
         for count in (1, 2):
             with threadpool_limits(count):
-                times.append(fit_time(*arguments))
+                times.append(harness.best_time(function, budget=5, repeats=4))
         harness.print_row(
             f"{name}, two cores", f"{times[1]:.2f} s", f"one core, {times[0]:.2f} s", f"{times[0] / times[1]:.2f}"
         )

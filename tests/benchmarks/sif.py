@@ -24,8 +24,8 @@ def main():
     harness.print_header("data", "SIF fit, ms", "X X', ms", "SIF / product", "peak of a new process, MB")
     for name in arguments.sets:
         X, Y = harness.read(arguments.data, name)
-        SIF(0.3).fit(X[:200], Y[:200])
-        fit, product = harness.best_time(lambda X=X, Y=Y: SIF(0.3).fit(X, Y), budget=3), harness.blocked_product_time(X)
+        SIF(0.3).fit(X, Y)
+        fit, product = harness.best_time(lambda X=X, Y=Y: SIF(0.3).fit(X, Y), budget=5), harness.blocked_product_time(X)
         peak = subprocess.check_output(
             [sys.executable, "-c", FIT, arguments.data.resolve(), name], cwd=sys.path[0], text=True
         )

@@ -1,5 +1,6 @@
 """How far each instance's labels are from those of its neighbours, without any n x n matrix."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -131,20 +132,23 @@ def _smoothed_labels(data: Data) -> Array:
     Y = hstack([sparse_targets(data), np.ones((n, 1))], format="csr")  # the last column gathers the row sums
     tiles = [(first, _csr_arrays(Y[first : first + _TILE].T.tocsr())) for first in range(0, n, _TILE)]
     everyone = np.arange(_TILE, dtype=np.int32)
-    smoothed = np.empty((n, r))
+    smoothed, own = np.empty((n, r)), threading.local()
 
     def smooth(start: int) -> None:
         rows = slice(start, start + WIDTH)
-        fill, count, buffer = panel_of(rows), len(norms[rows]), _aligned_zeros(_TILE, WIDTH)
+        fill, count = panel_of(rows), len(norms[rows])
+        if not hasattr(own, "buffers"):
+            own.buffers = _aligned_zeros(_TILE, WIDTH), _aligned_zeros(r + 1, WIDTH)
+        buffer, sums = own.buffers
         shifts = np.zeros(WIDTH)
         shifts[:count] = norms[rows] / bandwidth
         for _ in range(2):
-            sums, largest = _aligned_zeros(r + 1, WIDTH), np.full(WIDTH, -np.inf)
+            largest = np.full(WIDTH, -np.inf)
             for first, labels in tiles:
                 tile = buffer[: n - first]
                 fill(first, tile)
                 exponents(tile, norms[first:], shifts, 1 / bandwidth, start - first, largest)
-                sparse_product(*labels, 0, everyone, np.exp(tile, out=tile), sums, True)
+                sparse_product(*labels, 0, everyone, np.exp(tile, out=tile), sums, first > 0)
             if largest[:count].min() > -500:
                 break
             shifts += largest  # an outlier's affinities underflow, so repeat relative to its nearest row
