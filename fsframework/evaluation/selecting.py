@@ -74,7 +74,7 @@ def own_count(selector: Any) -> Any:
         return selector.own_count
     last = _last_step(selector)
     for name, parameter in inspect.signature(type(last)).parameters.items():
-        value = getattr(last, name, None)
+        value: Any = getattr(last, name, None)
         if name in _COUNT_PARAMETERS and np.asarray(value).dtype.kind in "iuf":
             return value if np.ndim(value) or value != parameter.default else None
     return None
