@@ -111,8 +111,8 @@ class Registry:
                 continue
             with suppress(ImportError):  # looking the name up will say that it is unknown
                 entry = _entry(name, pickle.loads(pickled), _CARRIED)
-                self._run_time.setdefault((entry.kind, name), entry)
-                if self._run_time[entry.kind, name].origin == _CARRIED:
+                # Unpickling can import the class's module, whose own @register then takes the name.
+                if self._run_time.get((entry.kind, name), entry).origin == _CARRIED:
                     self._run_time[entry.kind, name] = entry
 
     def _load(self) -> None:

@@ -93,6 +93,10 @@ class Data:
 
         return self.cached("centered", build)
 
+    def centered_targets(self) -> Array:
+        """A copy of Y minus its column means."""
+        return np.asarray(self.Y - np.average(self.Y, axis=0, weights=self.sample_weight))
+
     def variant(self, **changes: Any) -> Data:
         """The same X with other targets, weights or kept features, and a store of its own."""
         other = replace(self, **changes)

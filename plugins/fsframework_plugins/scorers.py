@@ -24,7 +24,7 @@ def sparse_targets(data: Data) -> Any:
 def _weighted_targets(data: Data) -> Any:
     """Y times the sample weights: sparse if it holds many classes or labels, and otherwise dense."""
     if data.task == "regression":  # centred, so that a large mean costs no digits
-        Y = data.Y - np.average(data.Y, axis=0, weights=data.sample_weight)
+        Y = data.centered_targets()
     else:
         Y = sparse_targets(data) if data.n_targets > 32 else data.Y
     return Y if data.sample_weight is None else Y * data.sample_weight[:, None]

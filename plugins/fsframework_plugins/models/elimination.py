@@ -123,7 +123,7 @@ class Elimination(ModelStage):
 def _decisive_feature(data: Data, candidates: Array) -> int:
     """The feature that alone explains most of the targets' variance, if that is over a half. Otherwise -1."""
     weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
-    X, Y = data.centered()[0], data.Y - np.average(data.Y, axis=0, weights=weights)
+    X, Y = data.centered()[0], data.centered_targets()
     weighted = Y * weights[:, None]
     explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / X.squared_norms(data.sample_weight)[candidates]
     best = best_first(explained)[0]
@@ -134,8 +134,7 @@ def _target_scales(data: Data) -> Array:
     """The deviation of each class or real-valued output. Rare labels are too noisy to scale up, and get 1."""
     if data.task == "multilabel":
         return np.ones(data.n_targets)
-    centered = data.Y - np.average(data.Y, axis=0, weights=data.sample_weight)
-    deviations = np.sqrt(np.average(centered**2, axis=0, weights=data.sample_weight))
+    deviations = np.sqrt(np.average(data.centered_targets() ** 2, axis=0, weights=data.sample_weight))
     return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
 
 
