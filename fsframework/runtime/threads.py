@@ -1,7 +1,8 @@
 """Decide who uses the cores: our own threads, BLAS on one large product, or nobody.
 
-NumPy and SciPy each bring a pool of BLAS threads that spin while idle. Alternating small calls between the two is up to
-a hundred times slower than one thread. So BLAS is serial while fsframework works, and its limit becomes ours.
+NumPy and SciPy each bring a pool of BLAS threads that spin while idle. On a busy machine, alternating small calls
+between the two is up to a hundred times slower than one thread. So BLAS is serial while fsframework works, and its
+limit becomes ours.
 """
 
 import threading

@@ -1,1 +1,1 @@
-"""The fast solver: working sets around compiled block coordinate descent."""
+"""The fast solver: working sets around compiled splitting or block coordinate descent."""

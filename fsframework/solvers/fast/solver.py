@@ -17,7 +17,7 @@ _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 
 @dataclass(kw_only=True)
 class FastSolver(Solver):
-    """Working sets, compiled block coordinate descent and extrapolation. Takes any objective."""
+    """Working sets around compiled splitting or coordinate descent, with extrapolation. Takes any objective."""
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.fast.subproblem import Experience, Subproblem
