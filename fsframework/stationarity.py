@@ -1,11 +1,13 @@
 """Compiled work on single rows: the composed prox, the residual and the level at which a row enters."""
 
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import call_row_function, compiled, inlined
+from fsframework.runtime.compiling import call_row_function, compiled, compiled_leaf, inlined
+from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, total, zero
 
 
 class RowPenalty(NamedTuple):
@@ -19,32 +21,35 @@ class RowPenalty(NamedTuple):
     n_nonnegative: int
 
 
-@inlined
-def shrink(
-    point: Array,
-    shrunk: Array,
-    nonnegative: bool,
-    step: float,
-    level: float,
-    scale: float,
-    prox: int,
-    parameters: Array,
-) -> None:
-    """Apply the one rule that composes all terms: threshold the magnitudes, then call the prox.
+# One rule composes all terms: threshold the magnitudes, call the prox, and restore the signs.
 
-    ``shrunk`` holds the slopes of the terms on magnitudes on entry, and the new row on exit.
-    """
-    largest = 0.0
-    for c in range(len(point)):
-        magnitude = point[c] if nonnegative else abs(point[c])
-        shrunk[c] = scale * max(magnitude - step * shrunk[c], 0.0)
-        largest += shrunk[c]
-    if largest > 0.0:
-        if level > 0.0:
-            call_row_function(prox, shrunk, level, step * scale, parameters)
-        inverse = 1.0 / scale
-        for c in range(len(point)):
-            shrunk[c] *= inverse if point[c] >= 0.0 else -inverse
+
+@inlined
+def thresholded(point: float, slope: float, nonnegative: bool, step: float) -> float:
+    """The magnitude that is left after a step down the slope of the terms on magnitudes."""
+    return max((point if nonnegative else copysign(point, 1.0)) - slope * step, 0.0)
+
+
+@inlined
+def apply_prox(magnitudes: Array, step: float, level: float, scale: float, prox: int, parameters: Array) -> None:
+    """Overwrite one row of magnitudes with their prox."""
+    if level > 0.0:
+        for c in range(len(magnitudes) if scale != 1.0 else 0):
+            magnitudes[c] *= scale
+        call_row_function(prox, magnitudes, level, step * scale, parameters)
+        for c in range(len(magnitudes) if scale != 1.0 else 0):
+            magnitudes[c] /= scale
+
+
+@inlined
+def shrink(j: int, r: int, point: Array, shrunk: Array, step: float, penalty: RowPenalty) -> None:
+    """The whole rule for row j, padded. ``shrunk`` holds the slopes on entry, and the new row on exit."""
+    _, prox, parameters, levels, scales, n_nonnegative = penalty
+    for c in range(0, r, lanes(point)):
+        store(shrunk, c, thresholded(load(point, c), load(shrunk, c), j < n_nonnegative, step))
+    apply_prox(shrunk[:r], step, levels[j], scales[j], prox, parameters)
+    for c in range(0, r, lanes(point)):
+        store(shrunk, c, copysign(load(shrunk, c), load(point, c)))
 
 
 @compiled
@@ -53,24 +58,38 @@ def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penal
 
     With ``screen``, a zero row whose gradient is within its level is known to stay zero.
     """
-    d, r = W.shape
-    _, prox, parameters, levels, scales, n_nonnegative = penalty
-    violations, point, shrunk = np.empty(d), np.empty(r), np.empty(r)
-    for j in range(d):
-        violations[j] = 0.0
-        pull = 0.0
-        for c in range(r):
-            pull += gradient[j, c] * gradient[j, c] if W[j, c] == 0.0 else np.inf
-        if steps[j] > 0.0 and not (screen and pull <= levels[j] * levels[j]):
-            for c in range(r):
-                point[c] = W[j, c] - steps[j] * gradient[j, c]
-                shrunk[c] = slopes[j, c] if len(slopes) else 0.0
-            shrink(point, shrunk, j < n_nonnegative, steps[j], levels[j], scales[j], prox, parameters)
-            total = 0.0
-            for c in range(r):
-                total += (W[j, c] - shrunk[c]) ** 2
-            violations[j] = np.sqrt(total) / steps[j]
+    violations, room = np.empty(len(W)), np.empty((2, W.shape[1] + SPARE))
+    _fill_violations(W, gradient, slopes, steps, penalty, screen, violations, room)
     return violations
+
+
+@compiled_leaf
+def _fill_violations(
+    W: Array,
+    gradient: Array,
+    slopes: Array,
+    steps: Array,
+    penalty: RowPenalty,
+    screen: bool,
+    violations: Array,
+    room: Array,
+) -> None:
+    (d, r), point, shrunk = W.shape, room[0], room[1]
+    for j in range(d):
+        pull = size = squares = zero(W)
+        for c in range(0, r, lanes(W)):
+            row, along = load_within(W, (j, c)), load_within(gradient, (j, c))
+            pull, size = pull + along * along, size + copysign(row, 1.0)
+            store(point, c, row - along * steps[j])
+        violations[j] = 0.0
+        if steps[j] > 0.0 and not (screen and total(pull) <= penalty.levels[j] ** 2 and total(size) == 0.0):
+            for c in range(0, r, lanes(W)):
+                store(shrunk, c, load_within(slopes, (j, c)) if len(slopes) else zero(W))
+            shrink(j, r, point, shrunk, steps[j], penalty)
+            for c in range(0, r, lanes(W)):
+                move = load(shrunk, c) - load_within(W, (j, c))
+                squares = squares + move * move
+            violations[j] = np.sqrt(total(squares)) / steps[j]
 
 
 @compiled

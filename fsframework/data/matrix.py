@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.threads import large_product, thread_count
-
-_DENSE_BLOCK = 1 << 21  # entries of a sparse matrix that are made dense at a time
-_THIN, _WORTH_A_KERNEL = 16, 150_000  # columns of the thin factor, entries of the large one
-_WORTH_THREADS = 2e9  # operations in one product, counting a read from memory as 200
-_DENSITY_FOR_BLAS = 0.03  # above this, dense blocks through BLAS beat a sparse product
+from fsframework.data.products import product
 
 
 @dataclass(frozen=True)
@@ -36,22 +32,19 @@ class Matrix:
     def is_sparse(self) -> bool:
         return not isinstance(self.values, np.ndarray)
 
-    @property
+    @cached_property
     def T(self) -> Matrix:
         return Matrix(self.values.T, self.right, self.left)
 
     def __matmul__(self, other: Matrix | Array) -> Array:
-        if isinstance(other, Matrix):
-            product: Array = _dense_product(self.values, other.values)
-            if other.left is not None and other.right is not None:
-                product -= np.multiply.outer(self.values @ other.left, other.right)
-            if self.left is not None and self.right is not None:
-                product -= np.multiply.outer(self.left, other.T @ self.right)
-            return product
-        product = np.asarray(self.values @ other) if self.is_sparse else _thin_product(self.values, other)
+        if not isinstance(other, Matrix):
+            other = Matrix(other if hasattr(other, "tocsr") else np.asarray(other))
+        result = product(self.values, other.values)
+        if other.left is not None and other.right is not None:
+            result -= np.multiply.outer(self.values @ other.left, other.right)
         if self.left is not None and self.right is not None:
-            product -= np.multiply.outer(self.left, self.right @ other)
-        return product
+            result -= np.multiply.outer(self.left, other.T @ self.right)
+        return result
 
     def columns(self, index: Array | slice) -> Matrix:
         """Take some columns."""
@@ -116,40 +109,3 @@ class Matrix:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.toarray(), dtype=dtype, copy=bool(copy) or None)
-
-
-def _thin_product(values: Array, other: Any) -> Array:
-    """``values @ other``. With few columns, our own kernels take half of BLAS's time."""
-    is_thin = (
-        isinstance(other, np.ndarray)
-        and other.shape[1:]
-        and 1 < other.shape[1] <= _THIN
-        and len(other) == values.shape[1]
-    )
-    if values.size * (200 + 2 * np.prod(np.shape(other)[1:])) > _WORTH_THREADS and thread_count() > 1:
-        return np.asarray(large_product(values, other))
-    if not (is_thin and values.size > _WORTH_A_KERNEL and values.flags.forc):
-        return np.asarray(values @ other)
-    from fsframework.data.product_kernels import across_rows, along_rows
-
-    product, thin = np.zeros((other.shape[1], len(values))), np.array(other.T, dtype=float, order="C")
-    if values.flags.c_contiguous:
-        along_rows(values, thin, product)
-    else:
-        across_rows(values.T, thin, product)
-    return product.T.copy()
-
-
-def _dense_product(first: Any, second: Any) -> Array:
-    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        is_large = 2.0 * first.size * second.shape[1] > _WORTH_THREADS
-        return np.asarray(large_product(first, second) if is_large else first @ second)
-    inner = first.shape[1]
-    if first.nnz * second.nnz <= _DENSITY_FOR_BLAS**2 * first.shape[0] * second.shape[1] * inner**2:
-        return np.asarray((first @ second).toarray())
-    first, second = first.tocsc(), second.tocsr()
-    step = max(_DENSE_BLOCK // max(first.shape[0], second.shape[1]), 64)
-    product = np.zeros((first.shape[0], second.shape[1]))
-    for start in range(0, inner, step):
-        product += first[:, start : start + step].toarray() @ second[start : start + step].toarray()
-    return product

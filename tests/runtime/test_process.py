@@ -32,7 +32,7 @@ def test_ctrl_c_stops_a_fit_that_would_take_minutes(recipe, shape):
         [sys.executable, "-u", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            assert "s left" in process.stdout.readline()
+            assert any("s left" in line for line in process.stdout)
             process.send_signal(signal.SIGINT)
             assert "KeyboardInterrupt" in process.communicate(timeout=30)[1]
         finally:
@@ -49,3 +49,12 @@ def test_an_install_with_nowhere_to_write_still_runs_and_says_that_it_compiles(t
     done = subprocess.run(command, cwd=tmp_path, env=environment | {"HOME": os.devnull}, capture_output=True, text=True)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 4), done.stderr
     assert "Compiling" in done.stderr
+
+
+def test_kernels_give_the_same_results_on_a_processor_without_wide_registers(tmp_path):
+    tests = ["tests/data/test_matrix.py", "tests/solvers/test_fast.py", "-k", "numpys and not logistic"]
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *tests], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout

@@ -5,7 +5,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import MultiTaskLasso
 
 from fsframework import InputError, solve, solve_path
-from fsframework.solvers.fast import subproblem
+from fsframework.checking.residual import plain_residual
+from fsframework.solvers.fast import loss_model
 from fsframework.solving import pose
 from tests import problems
 
@@ -13,7 +14,7 @@ from tests import problems
 @pytest.fixture(params=["splitting", "coordinate descent"])
 def inner_method(request, monkeypatch):
     if request.param == "coordinate descent":
-        monkeypatch.setattr(subproblem, "_LARGEST_FACTOR", 0)
+        monkeypatch.setattr(loss_model, "_LARGEST_FACTOR", 0)
 
 
 @pytest.mark.usefixtures("inner_method")
@@ -45,6 +46,28 @@ def test_sparse_x_gives_the_dense_solution(nonnegative, fit_intercept, shape):
     np.testing.assert_allclose(sparse.weights, dense.weights, atol=1e-7)
     np.testing.assert_allclose(sparse.intercept, dense.intercept, atol=1e-7)
     assert (dense.weights.min() >= 0) == nonnegative
+
+
+@pytest.mark.usefixtures("inner_method")
+@pytest.mark.parametrize("r", [2, 8, 9, 19])
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("container", [np.array, scipy.sparse.csc_array])
+def test_rows_of_any_length_end_stationary_by_numpys_measure(container, loss, r):
+    X, y = problems.counts(6 * r + 20, 70, r)
+    arguments = {"loss": loss, "alpha": 1.0, "fit_intercept": True, "regularizers": problems.graph_terms(0.5)}
+    objective, solver = pose(container(X), y, tol=1e-7, sample_weight=1 + np.arange(len(y)) % 3, **arguments)
+    solution = solver.solve(objective)
+    assert len(solution.support) >= r
+    assert plain_residual(objective.at(solution.weights, solution.intercept)) < 1.1e-7
+
+
+def test_sparse_columns_too_correlated_for_sweeps_still_take_few_iterations():
+    random = np.random.default_rng(0)
+    shared = scipy.sparse.random_array((800, 100), density=0.03, random_state=0).toarray()
+    X = np.tile(shared, 6) * (1 + 0.01 * random.standard_normal((800, 600)))
+    Y = X @ random.standard_normal((600, 12)) + random.standard_normal((800, 12))
+    solution = solve(scipy.sparse.csc_array(X), Y, alpha=0.05, tol=1e-6, max_iter=15)
+    assert solution.objective == pytest.approx(solve(X, Y, alpha=0.05, tol=1e-6).objective, rel=1e-9)
 
 
 def test_reported_objective_is_the_formula():

@@ -1,75 +1,115 @@
 """Safeguarded Anderson extrapolation of a descent map."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled
+from fsframework.runtime.compiling import compiled, inlined
 
-_MEMORY = 6
+_MEMORY = 6  # rounds; `extrapolate` names each of them
 
 
-def iterate(
-    advance: Callable[[], tuple[float, float]],
-    state: Array,
-    size: int,
-    tol: float,
-    max_rounds: int,
-    slack: float = 1e-14,
-) -> float:
+class History(NamedTuple):
+    """The last few states that a map produced, its moves to them, and the inner products of those moves.
+
+    ``tally`` holds the number of rounds since the last restart, and their best value.
+    """
+
+    states: Array
+    moves: Array
+    products: Array
+    tally: Array
+
+    @classmethod
+    def starting_at(cls, state: Array, size: int) -> "History":
+        """The state is the weights (``size`` of them), then quantities that are affine in the weights."""
+        moves = np.empty((_MEMORY, size))
+        moves[0] = state[:size]
+        return cls(np.empty((_MEMORY, len(state))), moves, np.empty((_MEMORY, _MEMORY)), np.zeros(2))
+
+
+def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
     """Repeat ``advance`` on ``state``, extrapolating in between, until its violation is within ``tol``.
 
     Parameters
     ----------
     advance : callable
         Updates the state in place, and returns the violation that it met and the value that it reached.
-    state : ndarray
-        The weights (``size`` of them), then quantities that are affine in the weights.
-    slack : float
-        How far, relative to the best value so far, a round may rise before its extrapolation is undone.
 
     Returns
     -------
     float
         The last violation. The state is one that ``advance`` produced, so it is feasible and its zeros are exact.
     """
-    states, moves = np.empty((_MEMORY, len(state))), np.empty((_MEMORY, size))
-    products = np.empty((_MEMORY, _MEMORY))
-    count, best, violation = 0, np.inf, np.inf
-    for _ in range(max_rounds):
-        moves[count % _MEMORY] = state[:size]
+    history, violation = History.starting_at(state, size), np.inf
+    for left in reversed(range(max_rounds)):
         met, value = advance()
-        if count > 1 and not value <= best + slack * abs(best):
-            state[:] = states[(count - 1) % _MEMORY]
-            count = 0
-            continue
-        violation, best = met, min(value, best) if count else value
+        if extrapolate(history, state, value, 1e-14, met <= tol or not left):
+            violation = met
         if violation <= tol:
-            return violation
-        _extrapolate(state, states, moves, products, count)
-        count += 1
-    if count:
-        state[:] = states[(count - 1) % _MEMORY]
+            break
     return violation
 
 
 @compiled
-def _extrapolate(state: Array, states: Array, moves: Array, products: Array, count: int) -> None:
-    """Record the newest state and move, and form the affine combination of states whose move is least."""
-    memory, size = moves.shape
-    newest, used = count % memory, min(count + 1, memory)
-    for i in range(size):
-        moves[newest, i] = state[i] - moves[newest, i]
-    for i in range(len(state)):
-        states[newest, i] = state[i]
-    for a in range(used):
-        total = 0.0
+def extrapolate(history: History, state: Array, value: float, slack: float, is_last: bool) -> bool:
+    """Judge the round that has just produced the state, and set the state from which the next one starts.
+
+    A round whose value is above the best by more than ``slack`` times that value is undone, and the result is False.
+    """
+    states, moves, products, tally = history
+    count, best, size = int(tally[0]), tally[1], moves.shape[1]
+    newest, used = count % _MEMORY, min(count + 1, _MEMORY)
+    accepted = count <= 1 or value <= best + slack * abs(best)
+    if not accepted:
+        for i in range(len(state)):
+            state[i] = states[(count - 1) % _MEMORY, i]
+    elif is_last:
+        return True
+    else:
         for i in range(size):
-            total += moves[a, i] * moves[newest, i]
-        products[a, newest] = products[newest, a] = total
+            moves[newest, i] = state[i] - moves[newest, i]
+        for i in range(len(state)):
+            states[newest, i] = state[i]
+        # One pass reads all the older rounds. The newest stands in for those that are missing.
+        a, b, c = _older(count, 1), _older(count, 2), _older(count, 3)
+        d, e = _older(count, 4), _older(count, 5)
+        own = with_a = with_b = with_c = with_d = with_e = 0.0
+        for i in range(size):
+            move = moves[newest, i]
+            own, with_a, with_b = own + move * move, with_a + move * moves[a, i], with_b + move * moves[b, i]
+            with_c, with_d, with_e = (
+                with_c + move * moves[c, i],
+                with_d + move * moves[d, i],
+                with_e + move * moves[e, i],
+            )
+        for other, inner in ((a, with_a), (b, with_b), (c, with_c), (d, with_d), (e, with_e), (newest, own)):
+            products[other, newest] = products[newest, other] = inner
+        mix = _least_move(products, used)
+        mix_a, mix_b, mix_c, mix_d, mix_e = mix[a], mix[b], mix[c], mix[d], mix[e]
+        for i in range(len(state)):
+            now = state[i]
+            step = mix_a * (states[a, i] - now) + mix_b * (states[b, i] - now) + mix_c * (states[c, i] - now)
+            state[i] += step + mix_d * (states[d, i] - now) + mix_e * (states[e, i] - now)
+    tally[0], tally[1] = (count + 1) * accepted, min(value, best) if count else value
+    upcoming = int(tally[0]) % _MEMORY
+    for i in range(size):
+        moves[upcoming, i] = state[i]
+    return accepted
+
+
+@inlined
+def _older(count: int, back: int) -> int:
+    return (count - back if back <= count else count) % _MEMORY
+
+
+@compiled
+def _least_move(products: Array, used: int) -> Array:
+    """The weights, summing to one, of the combination of moves that is shortest. All zero if there is none."""
     # Solve products @ mix = 1 by elimination. The raised diagonal keeps every pivot positive.
-    system = np.empty((used, used + 1))
+    system, mix = np.empty((used, used + 1)), np.empty(used)
     for a in range(used):
         for b in range(used):
             system[a, b] = products[a, b]
@@ -84,9 +124,6 @@ def _extrapolate(state: Array, states: Array, moves: Array, products: Array, cou
     total = 0.0
     for a in range(used):
         total += system[a, used] / system[a, a]
-    if 0.0 < total < np.inf:
-        for a in range(used):
-            if a != newest:
-                mix = system[a, used] / system[a, a] / total
-                for i in range(len(state)):
-                    state[i] += mix * (states[a, i] - states[newest, i])
+    for a in range(used):
+        mix[a] = system[a, used] / system[a, a] / total if 0.0 < total < np.inf else 0.0
+    return mix

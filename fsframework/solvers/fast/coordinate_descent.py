@@ -7,6 +7,8 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
+from fsframework.data.product_kernels import Compressed, along_lines
+from fsframework.runtime.vectors import aligned_zeros, padded, padded_width
 from fsframework.solvers.fast.anderson import iterate
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.model import MAX_ROUNDS, Model
@@ -38,12 +40,13 @@ class Sweeps(NamedTuple):
 class CoordinateDescent:
     """Sweeps with extrapolation in between. Every accepted round lowers the model."""
 
-    def __init__(self, model: Model, sweeps: Sweeps, convex: bool) -> None:
-        self._model, self._sweeps, self._convex = model, sweeps, convex
+    def __init__(self, model: Model, sweeps: Sweeps, convex: bool, max_rounds: int = MAX_ROUNDS) -> None:
+        self._model, self._sweeps, self._convex, self._max_rounds = model, sweeps, convex, max_rounds
+        self.rounds = 0
         size = model.start.size
-        self.state = np.zeros(size + sweeps.products_shape[0] * sweeps.products_shape[1])
+        self.state = aligned_zeros(padded_width(size) + sweeps.products_shape[0] * sweeps.products_shape[1])
         self.W = self.state[:size].reshape(model.start.shape)
-        self._products = self.state[size:].reshape(sweeps.products_shape)
+        self._products = self.state[padded_width(size) :].reshape(sweeps.products_shape)
         self.W[:] = model.start
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
@@ -57,16 +60,16 @@ class CoordinateDescent:
 
         def advance() -> tuple[float, float]:
             nonlocal value
-            violation, value = self._sweeps.run(
-                self.W, self._products, steps, separable, model.penalty, model.couplings
-            )
-            value += model.value_without_loss_curvature(self.W, separable)
+            self.rounds += 1
+            coupled = model.coupled(self.W, separable)
+            violation, value = self._sweeps.run(self.W, self._products, steps, coupled, model.penalty, model.couplings)
+            value += model.value_without_loss_curvature(self.W, separable, coupled)
             return violation, value
 
-        return iterate(advance, self.state, self.W.size, tol, MAX_ROUNDS), value
+        return iterate(advance, self.state, self.W.size, tol, self._max_rounds), value
 
 
-def padded(m: int) -> int:
+def whole_blocks(m: int) -> int:
     """The number of rows, rounded up to whole blocks."""
     return -(-m // BLOCK) * BLOCK
 
@@ -121,35 +124,37 @@ def dense_sweeps(
 
 def sparse_sweeps(columns: Matrix, r: int, ones: bool, curvature: Curvature | float, convex: bool) -> Sweeps:
     """Sweeps on sparse columns, followed by a column of ones if asked. A float is the curvature of every sample."""
-    from scipy.sparse import csc_array
+    from fsframework.solvers.fast.sparse_kernels import RankOne, SparseColumns, sweep_sparse
 
-    from fsframework.solvers.fast.sparse_kernels import SparseColumns, sweep_sparse
-
-    (n, m), values = columns.shape, columns.values
-    starts, entries = values.indptr, values.data
+    (n, m), (starts, indices, entries) = columns.shape, Compressed.of(columns.values)
     means = np.zeros(m) if columns.right is None else columns.right
     if ones:  # an empty column minus -1
         starts, means = np.append(starts, starts[-1]), np.append(means, -1.0)
-    diagonal = coupling = None
+    diagonal = rank_one = None
     if isinstance(curvature, Curvature):
         exact, bound = curvature.diagonal, diagonal_bound(curvature, convex)
-        diagonal = np.ascontiguousarray(exact.T)
+        diagonal = padded(exact)
         if (vectors := curvature.coupling) is not None:
-            coupling = np.ascontiguousarray(vectors.T), vectors.T @ vectors, np.empty(n)
+            rank_one = RankOne(padded(vectors), padded(vectors.T @ vectors))
     else:
         entries, means = entries * np.sqrt(curvature), means * np.sqrt(curvature)
         exact = bound = np.ones((n, 1))
-    plain, squared = (
-        csc_array((part, values.indices, starts), shape=(n, len(means))).T for part in (entries, entries**2)
-    )
-    sums = plain @ exact
-    norms = squared @ bound + means[:, None] * (
-        means[:, None] * bound.sum(axis=0) - 2 * (sums if bound is exact else plain @ bound)
-    )
-    compressed = starts.astype(np.uintp), values.indices.astype(np.uint32), entries
-    arguments = SparseColumns(*compressed, means, sums * np.ones(r), exact.sum(axis=0) * np.ones(r)), diagonal, coupling
+
+    def weighted_sums(numbers: Array, weights: Array) -> Array:
+        """For each column, then for a column of ones."""
+        sums = np.empty((len(means) + 1, weights.shape[1]))
+        along_lines(Compressed(starts, indices, numbers), padded(weights), sums[:-1])
+        sums[-1] = np.ones(n) @ weights
+        return sums
+
+    norms, sums = weighted_sums(entries * entries, bound)[:-1], np.zeros((len(means) + 1, r))
+    if means.any():
+        sums[:] = weighted_sums(entries, exact)
+        plain = (sums if bound is exact else weighted_sums(entries, bound))[:, : bound.shape[1]]
+        norms += means[:, None] * (means[:, None] * plain[-1] - 2 * plain[:-1])
+    arguments = SparseColumns(Compressed(starts, indices, entries), means, sums), diagonal, rank_one
 
     def run(W: Array, products: Array, *terms: Any) -> tuple[float, float]:
         return sweep_sparse(_SWEEPS_PER_ROUND, W, products, *arguments, *terms)
 
-    return Sweeps(run, norms.max(axis=1), (r, n + 2))
+    return Sweeps(run, norms.max(axis=1), (n + 2, padded_width(r)))

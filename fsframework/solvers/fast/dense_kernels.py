@@ -4,7 +4,7 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled
-from fsframework.solvers.fast.descent import Couplings, Separable, descend_block
+from fsframework.solvers.fast.descent import Couplings, Separable, descend_block, new_scratch
 from fsframework.stationarity import RowPenalty
 
 
@@ -34,7 +34,7 @@ def sweep_dense(
     n_blocks, size, p = panels.shape
     m, r = W.shape
     gradient, change, work = np.empty((r, size)), np.empty((r, size)), np.empty((r, p))
-    scratch = np.empty(r), np.empty(r), np.empty(r)
+    scratch = new_scratch(r)
     largest = 0.0
     for _ in range(n_sweeps):
         largest = 0.0

@@ -1,11 +1,13 @@
 """Compiled coordinate descent over a block of rows, with every term except the loss."""
 
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled, compiled_leaf
+from fsframework.runtime.compiling import compiled, compiled_leaf, inlined
+from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, store_within, total, zero
 from fsframework.stationarity import RowPenalty, shrink
 
 
@@ -15,6 +17,9 @@ class Separable(NamedTuple):
     linear: Array
     slopes: Array
     ridge: Array
+
+    def value(self, W: Array) -> float:
+        return float(np.vdot(self.linear + 0.5 * self.ridge[:, None] * W, W) + np.vdot(self.slopes, np.abs(W)))
 
 
 class Couplings(NamedTuple):
@@ -34,39 +39,86 @@ class Couplings(NamedTuple):
 
 
 @compiled_leaf
-def add_couplings(j: int, W: Array, couplings: Couplings, gradient: Array, slopes: Array, mixed: Array) -> None:
-    """Add row j of the forms' gradient, or of their slopes for those on magnitudes."""
+def spread_move(j: int, scratch: Array, couplings: Couplings, gradient: Array, slopes: Array) -> None:
+    """Update the forms' gradient and slopes for a move of row j.
+
+    ``scratch[0]`` is the move, and ``scratch[1]`` that of the magnitudes. Entries that stay put cost nothing.
+    """
     starts, indices, entries, table, diagonals, constants, dense = couplings
-    m, r = W.shape
+    m, r = gradient.shape
     for t in range(len(table)):
-        first, on_magnitudes = table[t, 0] + j, table[t, 2]
+        first, move, out = table[t, 0] + j, scratch[table[t, 2]], slopes if table[t, 2] else gradient
         if table[t, 1]:
             for c in range(r):
-                total = 0.0
-                for p in range(starts[first + c * m], starts[first + c * m + 1]):
-                    total += entries[p] * (abs(W[indices[p], c]) if on_magnitudes else W[indices[p], c])
-                if on_magnitudes:
-                    slopes[c] += total
-                else:
-                    gradient[c] += total
+                if move[c] != 0.0:
+                    for p in range(starts[first + c * m], starts[first + c * m + 1]):
+                        out[indices[p], c] += entries[p] * move[c]
         elif starts[first] < starts[first + 1]:
-            for c in range(r):
-                mixed[c] = 0.0
-            for p in range(starts[first], starts[first + 1]):
-                entry, neighbor = entries[p], indices[p]
-                for c in range(r):
-                    mixed[c] += entry * (abs(W[neighbor, c]) if on_magnitudes else W[neighbor, c])
-            shared = 0.0
-            for c in range(r):
-                shared += constants[t] * mixed[c]
-            for c in range(r):
-                total = shared + diagonals[t, c] * mixed[c]
+            shared = zero(move)
+            for c in range(0, r, lanes(move)):
+                shared = shared + load(move, c) * constants[t]
+            for c in range(0, r, lanes(move)):
+                mixed = load(move, c) * load_within(diagonals, (t, c)) + total(shared)
                 for q in range(r if table[t, 3] else 0):
-                    total += dense[t, c, q] * mixed[q]
-                if on_magnitudes:
-                    slopes[c] += total
-                else:
-                    gradient[c] += total
+                    mixed = mixed + load_within(dense[t], (q, c)) * move[q]
+                for p in range(starts[first], starts[first + 1]):
+                    at = indices[p], c
+                    store_within(out, at, load_within(out, at) + mixed * entries[p])
+
+
+@compiled
+def add_couplings(W: Array, couplings: Couplings, gradient: Array, slopes: Array) -> None:
+    """Add the forms' gradient at W, or their slopes for those on magnitudes."""
+    scratch = new_scratch(W.shape[1])
+    for j in range(len(W)):
+        for c in range(0, W.shape[1], lanes(W)):
+            store(scratch, (0, c), load_within(W, (j, c)))
+            store(scratch, (1, c), copysign(load_within(W, (j, c)), 1.0))
+        spread_move(j, scratch, couplings, gradient, slopes)
+
+
+@inlined
+def step_row(
+    j: int,
+    W: Array,
+    steps: Array,
+    separable: Separable,
+    penalty: RowPenalty,
+    couplings: Couplings | None,
+    scratch: Array,
+) -> float:
+    """Take a proximal step on row j, and return its squared violation.
+
+    ``scratch[0]`` holds the loss model's gradient on entry, and the row's move on exit. ``separable`` includes
+    the couplings' gradient and slopes, and is kept up to date.
+    """
+    linear, slopes, ridge = separable
+    row, point, shrunk = scratch[0], scratch[1], scratch[2]
+    r, step, squares = W.shape[1], steps[j], zero(W)
+    for c in range(0, r, lanes(W)):
+        store(shrunk, c, load_within(slopes, (j, c)))
+        old = load_within(W, (j, c))
+        store(point, c, old - (load(row, c) + load_within(linear, (j, c)) + old * ridge[j]) * step)
+    shrink(j, r, point, shrunk, step, penalty)
+    for c in range(0, r, lanes(W)):
+        old, new = load_within(W, (j, c)), load(shrunk, c)
+        store_within(W, (j, c), new)
+        store(row, c, new - old)
+        store(point, c, copysign(new, 1.0) - copysign(old, 1.0))
+        squares = squares + (new - old) * (new - old)
+    if couplings is not None:
+        spread_move(j, scratch, couplings, linear, slopes)
+    return total(squares) / (step * step)  # type: ignore[no-any-return]
+
+
+@compiled
+def new_scratch(r: int) -> Array:
+    """Three padded rows of zeros."""
+    scratch = np.empty((3, r + SPARE))
+    for a in range(3):
+        for c in range(r + SPARE):
+            scratch[a, c] = 0.0
+    return scratch
 
 
 @compiled_leaf
@@ -80,7 +132,7 @@ def descend_block(
     separable: Separable,
     penalty: RowPenalty,
     couplings: Couplings | None,
-    scratch: tuple[Array, Array, Array],
+    scratch: Array,
     repeats: int,
 ) -> float:
     """Take a proximal step on each row of a block in turn, and return the largest squared violation.
@@ -88,9 +140,7 @@ def descend_block(
     ``gradient`` (r x B) is the loss model's gradient on the block. ``hessians`` (1 or r, x B x B) keeps it
     up to date as rows move, and ``change`` (r x B) receives the moves.
     """
-    linear, slopes, ridge = separable
-    _, prox, parameters, levels, scales, n_nonnegative = penalty
-    point, shrunk, mixed = scratch
+    row = scratch[0]
     r, size = gradient.shape
     stride = 1 if len(hessians) > 1 else 0
     for c in range(r):
@@ -99,42 +149,12 @@ def descend_block(
     largest = 0.0
     for _ in range(repeats):
         for k in range(min(size, len(W) - first)):
-            j = first + k
-            step = steps[j]
             for c in range(r):
-                point[c] = gradient[c, k] + linear[j, c] + ridge[j] * W[j, c]
-                shrunk[c] = slopes[j, c]
-            if couplings is not None:
-                add_couplings(j, W, couplings, point, shrunk, mixed)
+                row[c] = gradient[c, k]
+            largest = max(largest, step_row(first + k, W, steps, separable, penalty, couplings, scratch))
             for c in range(r):
-                point[c] = W[j, c] - step * point[c]
-            shrink(point, shrunk, j < n_nonnegative, step, levels[j], scales[j], prox, parameters)
-            moved = 0.0
-            for c in range(r):
-                delta = shrunk[c] - W[j, c]
-                if delta != 0.0:
-                    moved += delta * delta
-                    W[j, c] = shrunk[c]
-                    change[c, k] += delta
+                if row[c] != 0.0:
+                    change[c, k] += row[c]
                     for other in range(size):
-                        gradient[c, other] += delta * hessians[c * stride, k, other]
-            largest = max(largest, moved / (step * step))
+                        gradient[c, other] += row[c] * hessians[c * stride, k, other]
     return largest
-
-
-@compiled
-def regularizer_value(W: Array, separable: Separable, couplings: Couplings | None) -> float:
-    """The value of the separable part and the couplings."""
-    linear, slopes, ridge = separable
-    m, r = W.shape
-    signed, magnitudes, mixed = np.empty(r), np.empty(r), np.empty(r)
-    total = 0.0
-    for j in range(m):
-        for c in range(r):
-            signed[c] = 2.0 * linear[j, c] + ridge[j] * W[j, c]
-            magnitudes[c] = 2.0 * slopes[j, c]
-        if couplings is not None:
-            add_couplings(j, W, couplings, signed, magnitudes, mixed)
-        for c in range(r):
-            total += signed[c] * W[j, c] + magnitudes[c] * abs(W[j, c])
-    return 0.5 * total

@@ -1,4 +1,4 @@
-"""The Gram matrix of the columns that working sets have used, kept for the training set."""
+"""The columns that working sets have used, and their Gram matrix, kept for the training set."""
 
 import numpy as np
 
@@ -9,50 +9,68 @@ from fsframework.runtime.compiling import compiled
 
 
 class GramStore:
-    """Computes each weighted inner product of two columns once, while the store stays small."""
+    """Copies each column once, and computes each weighted inner product once, while the store stays small."""
 
     def __init__(self, X: Matrix, weights: Array | None) -> None:
         self._X, self._weights = X, weights
-        self._clear()
-
-    def _clear(self) -> None:
-        self._places = np.full(self._X.shape[1], -1)
-        self._parts: list[Matrix] = []
-        self._gram = np.empty((0, 0))
-        self._size = 0
+        self._places = np.full(X.shape[1], -1)
+        self._order = np.empty(0, dtype=np.intp)
+        self._gram, self._dense = np.empty((0, 0)), np.empty((0, X.shape[0]))
+        self._held: Matrix
 
     def among(self, columns: Array, factor: float, padded: int) -> Array:
         """``factor`` times the Gram matrix of some columns, padded with zeros to a square of side ``padded``."""
         new = columns[self._places[columns] < 0]
         if len(new):
-            if self._size > max(3 * len(columns), 1024):
-                self._clear()
-                new = columns
+            if len(self._order) > max(3 * len(columns), 1024):
+                self._places[:], self._order, new = -1, self._order[:0], columns
             self._extend(new)
         return _gather(self._gram, self._places[columns], factor, padded)
 
+    def times(self, columns: Array, rows: Array) -> Array:
+        """The product of columns that `among` has just been asked for with their rows of W."""
+        places = self._places[columns]
+        spread = np.zeros((places.max(initial=0) + 1, rows.shape[1]))
+        spread[places] = rows
+        return self._held.columns(slice(len(spread))) @ spread
+
     def _extend(self, new: Array) -> None:
-        old, size = self._size, self._size + len(new)
+        old, size = len(self._order), len(self._order) + len(new)
+        self._places[new], self._order = np.arange(old, size), np.concatenate([self._order, new])
         if size > len(self._gram):
             capacity = min(size + max(size // 2, 64), len(self._places))
             self._gram, previous = np.empty((capacity, capacity)), self._gram
             self._gram[:old, :old] = previous[:old, :old]
-        added = self._X.columns(new).weighted(self._weights)
-        self._parts.append(added)
-        start = 0
-        for part in self._parts:
-            block = added.T @ part
-            self._gram[old:size, start : start + part.shape[1]] = block
-            self._gram[start : start + part.shape[1], old:size] = block.T
-            start += part.shape[1]
-        self._places[new] = np.arange(old, size)
-        self._size = size
+            if not self._X.is_sparse:
+                self._dense, previous = np.empty((capacity, self._X.shape[0])), self._dense
+                self._dense[:old] = previous[:old]
+        if self._X.is_sparse:
+            self._held = self._X.columns(self._order)
+        else:
+            _copy_columns(self._X.values, new, self._dense[old:size])
+            self._held = Matrix(self._dense[:size].T)
+        added = self._held.columns(slice(old, size)).weighted(self._weights)
+        self._gram[old:size, old:size] = added.T @ added
+        if old:
+            block = self._held.columns(slice(old)).T @ added.weighted(self._weights)
+            self._gram[:old, old:size], self._gram[old:size, :old] = block, block.T
 
 
 def gram_store(objective: Objective) -> GramStore:
     """The store for the objective's X."""
     data = objective.data
     return data.cached(("gram", objective.X is data.X), lambda: GramStore(objective.X, data.sample_weight))
+
+
+@compiled
+def _copy_columns(X: Array, columns: Array, out: Array) -> None:
+    n = len(X)
+    height = n if X.strides[0] < X.strides[1] else 16  # a few rows at a time if X is stored by rows
+    for top in range(0, n, height):
+        for a in range(len(columns)):
+            j = np.uintp(columns[a])
+            for i in range(np.uintp(top), np.uintp(min(top + height, n))):
+                out[a, i] = X[i, j]
 
 
 @compiled

@@ -1,15 +1,23 @@
 """The model that the inner methods minimise: the objective on a working set, with a quadratic loss."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.solvers.fast.descent import Couplings, Separable, regularizer_value
-from fsframework.stationarity import RowPenalty, penalty_value
+from fsframework.solvers.fast.descent import Couplings, Separable, add_couplings
+from fsframework.stationarity import RowPenalty, penalty_value, row_violations
 
 MAX_ROUNDS = 300
+
+
+class Expansion(NamedTuple):
+    """The model's smooth part at W: the loss's Hessian times ``W - start``, and the result of `Model.coupled`."""
+
+    W: Array
+    curved: Array
+    coupled: Separable
 
 
 @dataclass
@@ -33,8 +41,28 @@ class Model:
     penalty: RowPenalty
     couplings: Couplings | None
 
-    def value_without_loss_curvature(self, W: Array, separable: Separable) -> float:
-        return regularizer_value(W, separable, self.couplings) + penalty_value(W, self.penalty)
+    def coupled(self, W: Array, separable: Separable) -> Separable:
+        """The separable part plus the couplings' tangent at W."""
+        if self.couplings is None:
+            return separable
+        linear, slopes = separable.linear.copy(), separable.slopes.copy()
+        add_couplings(W, self.couplings, linear, slopes)
+        return Separable(linear, slopes, separable.ridge)
+
+    def value_without_loss_curvature(self, W: Array, separable: Separable, coupled: Separable) -> float:
+        # A quadratic form is half of its tangent.
+        smooth = separable.value(W) if coupled is separable else (separable.value(W) + coupled.value(W)) / 2
+        return smooth + penalty_value(W, self.penalty)
+
+    def value(self, at: Expansion, separable: Separable) -> float:
+        rest = self.value_without_loss_curvature(at.W, separable, at.coupled)
+        return 0.5 * float(np.vdot(at.curved, at.W - self.start)) + rest
+
+    def violation(self, at: Expansion) -> float:
+        """How far the worst row is from stationary."""
+        W, curved, coupled = at
+        gradient = coupled.linear + coupled.ridge[:, None] * W + curved
+        return float(row_violations(W, gradient, coupled.slopes, 1 / self.kappa, self.penalty, False).max())
 
 
 class InnerMethod(Protocol):
@@ -53,7 +81,3 @@ class InnerMethod(Protocol):
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         """Minimise the model with this separable part. Return the violation left and the model's value."""
-
-
-def largest_row_norm(rows: Array) -> float:
-    return float(np.sqrt(np.einsum("ij,ij->i", rows, rows).max()))

@@ -11,7 +11,6 @@ from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
 from fsframework.terms.solver import Solution, Solver
 
-_FIRST_WORKING_SET = 64
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 
 
@@ -35,8 +34,7 @@ class FastSolver(Solver):
                     point = _linear_solution(point, self.tol)
                     continue
                 working_set, complete = _working_set(point, len(working_set))
-                tol = max(_progress_wanted(point, len(working_set), complete) * point.residual, 0.5 * self.tol)
-                tol *= objective.residual_unit
+                tol = _inner_tolerance(point, complete, self.tol)
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
@@ -63,23 +61,29 @@ def _linear_solution(point: Point, tol: float) -> Point:
     return objective.at(W, point.best_offset - objective.column_means @ W)
 
 
-def _progress_wanted(point: Point, m: int, complete: bool) -> float:
-    """The factor by which one inner solve should shrink the residual."""
-    X, is_quadratic = point.objective.X, point.objective.curvature_at_zero[1]
-    if is_quadratic and not X.is_sparse and X.values.size > 300 * m * min(m, X.shape[0]):
-        return 1e-3  # the inner solve costs little beside the product with X that follows it
-    return 0.01 if complete and is_quadratic else 0.1
+def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
+    """The violation at which an inner solve stops. Digits are wasted while the model or the working set is wrong."""
+    objective, residual = point.objective, point.residual
+    if not objective.curvature_at_zero[1]:
+        return max(0.1 * residual, 0.5 * tol) * objective.residual_unit
+    # This near the solution, as after a step along a path, the working set is likely to be the last one.
+    factor = (
+        1e-4 if residual < 0.5 and objective.alpha else 0.01 if complete else 0.1 if objective.X.is_sparse else 0.03
+    )
+    return max(factor * residual, 0.9 * tol) * objective.residual_unit
 
 
 def _working_set(point: Point, last_size: int) -> tuple[Array, bool]:
     """The support and the rows that violate stationarity most, and whether no important row is missing."""
-    violations, support = point.violations, point.support
+    objective, violations, support = point.objective, point.violations, point.support
     outside = violations.copy()
     outside[support] = 0.0
     entering = np.flatnonzero(outside)
     # Grow faster while nearly every row that is let in stays, unless the loss's model holds only for short steps.
-    growth = 3 if len(support) > 0.8 * last_size > 0 and point.objective.curvature_at_zero[1] else 1
-    room = len(entering) if point.objective.alpha == 0 else max(_FIRST_WORKING_SET, growth * len(support))
+    growth = 1 if not objective.curvature_at_zero[1] else 3 if len(support) > 0.8 * last_size > 0 else 1.5
+    # At first, aim for a Gram matrix that costs about as much as a product with X. Sparse columns cost less.
+    least = max(min(2 * len(violations) ** 0.5, 128), 32, len(entering) / 10 if objective.X.is_sparse else 0)
+    room = len(entering) if objective.alpha == 0 else int(max(least, growth * len(support)))
     complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
     entering = entering[np.argsort(-outside[entering])[:room]]
     rows = point.W[support]

@@ -1,27 +1,33 @@
-"""Compiled sweeps over the columns of a sparse matrix that is centred implicitly."""
+"""Compiled sweeps over the columns of a sparse matrix that is centred implicitly. Rows of r entries are padded."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled
-from fsframework.solvers.fast.descent import Couplings, Separable, descend_block
+from fsframework.data.product_kernels import Compressed, gather, places, scatter
+from fsframework.runtime.compiling import compiled, compiled_leaf, inlined
+from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
+from fsframework.solvers.fast.descent import Couplings, Separable, new_scratch, step_row
 from fsframework.stationarity import RowPenalty
 
 
 class SparseColumns(NamedTuple):
-    """Column j is the CSC column minus ``means[j]`` in every row.
+    """Column j is line j minus ``means[j]`` in every row.
 
-    ``sums`` (m x r) holds each CSC column's sum under the diagonal curvature, and ``total`` that of a column of ones.
+    ``sums`` holds each line's sum under the diagonal curvature, and then that of a column of ones.
     """
 
-    starts: Array
-    indices: Array
-    entries: Array
+    lines: Compressed
     means: Array
     sums: Array
-    total: Array
+
+
+class RankOne(NamedTuple):
+    """Each sample's vector, whose outer product is missing from its Hessian, and the sum of those products."""
+
+    vectors: Array
+    outer_sum: Array
 
 
 @compiled
@@ -31,7 +37,7 @@ def sweep_sparse(
     state: Array,
     columns: SparseColumns,
     diagonal: Array | None,
-    coupling: tuple[Array, Array, Array] | None,
+    rank_one: RankOne | None,
     steps: Array,
     separable: Separable,
     penalty: RowPenalty,
@@ -39,72 +45,89 @@ def sweep_sparse(
 ) -> tuple[float, float]:
     """Sweep over the rows of W. Return the last sweep's violation and the loss model's quadratic part.
 
-    The change in sample i's predictions is ``state[:, i] - state[:, n]``: the centring reaches all samples through
-    that one column. ``state[:, n + 1]`` is the sum over samples of their Hessian times that change. The Hessian is
-    ``diagonal`` (r x n, or None for the identity) less a rank-one part. ``coupling`` holds that part's vectors
-    (r x n), the sum of their outer products, and room for one number per sample.
+    The change in sample i's predictions is ``state[i] - state[n]``: the centring reaches all samples through
+    that one row. ``state[n + 1]`` is the sum over samples of their Hessian times that change. The Hessian is
+    ``diagonal`` (None for the identity) less ``rank_one``.
     """
-    starts, indices, entries, means, sums, total = columns
-    (m, r), n = W.shape, state.shape[1] - 2
-    gradient, change, no_hessian = np.empty((r, 1)), np.empty((r, 1)), np.zeros((1, 1, 1))
-    scratch = np.empty(r), np.empty(r), np.empty(r)
-    largest = 0.0
+    n, r = len(state) - 2, W.shape[1]
+    scratch = new_scratch(r)
+    largest = value = 0.0
     for _ in range(n_sweeps):
-        largest = 0.0
-        for j in range(m):
-            first, last = starts[j], starts[j + 1]
-            for c in range(r):
-                product = 0.0
-                for p in range(first, last):
-                    i = indices[p]
-                    product += entries[p] * (state[c, i] if diagonal is None else diagonal[c, i] * state[c, i])
-                gradient[c, 0] = product - sums[j, c] * state[c, n] - means[j] * state[c, n + 1]
-            if coupling is not None:
-                vectors, outer_sum, along = coupling
-                for p in range(first, last):
-                    along[p - first] = 0.0
-                for c in range(r):
-                    for p in range(first, last):
-                        along[p - first] += vectors[c, indices[p]] * (state[c, indices[p]] - state[c, n])
-                for c in range(r):
-                    product = 0.0
-                    for p in range(first, last):
-                        product += entries[p] * vectors[c, indices[p]] * along[p - first]
-                    gradient[c, 0] -= product
-            violation = descend_block(
-                j, gradient, no_hessian, change, W, steps, separable, penalty, couplings, scratch, 1
-            )
-            if violation == 0.0:
-                continue
-            largest = max(largest, violation)
-            for c in range(r):
-                move = change[c, 0]
-                for p in range(first, last):
-                    state[c, indices[p]] += entries[p] * move
-                state[c, n] += means[j] * move
-                state[c, n + 1] += (sums[j, c] - means[j] * total[c]) * move
-            if coupling is not None:
-                vectors, outer_sum, along = coupling
-                for p in range(first, last):
-                    along[p - first] = 0.0
-                for c in range(r):
-                    for p in range(first, last):
-                        along[p - first] += vectors[c, indices[p]] * change[c, 0]
-                for c in range(r):
-                    product = 0.0
-                    for p in range(first, last):
-                        product += entries[p] * vectors[c, indices[p]] * along[p - first]
-                    for q in range(r):
-                        product -= means[j] * outer_sum[c, q] * change[q, 0]
-                    state[c, n + 1] -= product
-    value = 0.0
-    for c in range(r):
-        for i in range(n):
-            value += (1.0 if diagonal is None else diagonal[c, i]) * (state[c, i] - state[c, n]) ** 2
-    if coupling is not None:
-        for i in range(n):
-            product = 0.0
-            for c in range(r):
-                product += coupling[0][c, i] * (state[c, i] - state[c, n])
-            value -= product * product
+        largest = _sweep(W, state, columns, diagonal, rank_one, steps, separable, penalty, couplings, scratch)
+    for i in range(n):
+        squares = along = zero(state)
+        for c in range(0, r, lanes(state)):
+            change = load(state, (i, c)) - load(state, (n, c))
+            squares = squares + change * (change if diagonal is None else change * load(diagonal, (i, c)))
+            if rank_one is not None:
+                along = along + change * load(rank_one.vectors, (i, c))
+        value += total(squares) - total(along) ** 2
     return np.sqrt(largest), 0.5 * value
+
+
+@compiled_leaf
+def _sweep(
+    W: Array,
+    state: Array,
+    columns: SparseColumns,
+    diagonal: Array | None,
+    rank_one: RankOne | None,
+    steps: Array,
+    separable: Separable,
+    penalty: RowPenalty,
+    couplings: Couplings | None,
+    scratch: Array,
+) -> float:
+    lines, means, sums = columns
+    (m, r), n = W.shape, len(state) - 2
+    row, shift, hessian_sum = scratch[0], state[n], state[n + 1]
+    largest = 0.0
+    for j in range(m):
+        for c in range(0, r, lanes(state)):
+            if diagonal is None:
+                product = gather(lines, j, state, c)
+            else:
+                product = zero(state)
+                for p in places(lines, j):
+                    at = lines.indices[p], c
+                    product = product + load(state, at) * load(diagonal, at) * lines.entries[p]
+            store(row, c, product - load_within(sums, (j, c)) * load(shift, c) - load(hessian_sum, c) * means[j])
+        if rank_one is not None:
+            for p in places(lines, j):
+                i = lines.indices[p]
+                along = _inner(rank_one.vectors[i], state[i], r) - _inner(rank_one.vectors[i], shift, r)
+                _add(row, rank_one.vectors[i], -lines.entries[p] * along, r)
+        violation = step_row(j, W, steps, separable, penalty, couplings, scratch)
+        if violation == 0.0:
+            continue
+        largest = max(largest, violation)
+        for c in range(0, r, lanes(state)):
+            move = load(row, c)
+            scatter(lines, j, move, state, c)
+            store(shift, c, load(shift, c) + move * means[j])
+            store(
+                hessian_sum,
+                c,
+                load(hessian_sum, c) + move * (load_within(sums, (j, c)) - load_within(sums, (m, c)) * means[j]),
+            )
+        if rank_one is not None:
+            for p in places(lines, j):
+                vector = rank_one.vectors[lines.indices[p]]
+                _add(hessian_sum, vector, -lines.entries[p] * _inner(vector, row, r), r)
+            for c in range(r if means[j] else 0):
+                _add(hessian_sum, rank_one.outer_sum[c], means[j] * row[c], r)
+    return largest
+
+
+@inlined
+def _inner(first: Array, second: Array, r: int) -> float:
+    products = zero(first)
+    for c in range(0, r, lanes(first)):
+        products = products + load(first, c) * load(second, c)
+    return total(products)  # type: ignore[no-any-return]
+
+
+@inlined
+def _add(row: Array, other: Array, factor: float, r: int) -> None:
+    for c in range(0, r, lanes(row)):
+        store(row, c, load(row, c) + load(other, c) * factor)

@@ -11,13 +11,16 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled
-from fsframework.solvers.fast.anderson import iterate
+from fsframework.data.products import product
+from fsframework.runtime.vectors import SPARE
+from fsframework.solvers.fast.anderson import History
 from fsframework.solvers.fast.coordinate_descent import diagonal_bound
-from fsframework.solvers.fast.descent import Couplings, Separable, add_couplings
-from fsframework.solvers.fast.model import MAX_ROUNDS, Model, largest_row_norm
-from fsframework.stationarity import RowPenalty, shrink
+from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model
+from fsframework.solvers.fast.splitting_kernels import Inverse, Iterate, coupling_bounds, run_rounds, start_point
 from fsframework.terms.loss import Curvature
+
+_WORK_PER_CALL = 1e10  # multiplications, after which Python gets a chance to notice Ctrl-C
 
 
 class Stalled(Exception):
@@ -39,93 +42,77 @@ class Splitting:
         self.state = self.W.reshape(-1)
         self._metric = _metric(model, 2 * len(model.start) < model.n_samples)
         self._factored_ridge: Array | None = None
-        self._solve: Callable[[Array], Array]
+        self._inverse: Inverse
 
     def _curved(self, change: Array) -> Array:
-        shared = self._hessian @ change if self._is_gram else self._hessian @ (self._hessian.T @ change)
-        return shared if self._remainder is None else shared + self._remainder(change)
+        return product(self._hessian, change if self._is_gram else product(self._hessian.T, change))
 
-    def _factor(self, ridge: Array) -> None:
-        """Invert ``I + S hessian S`` with ``S = (metric + ridge)^(-1/2)``, through the smaller of its two sides."""
-        self._factored_ridge, self._scale = ridge, 1 / np.sqrt(self._metric + ridge)
-        scaled = np.multiply(self._hessian, self._scale[:, None], out=np.empty(self._hessian.shape, np.float32))
+    def _factor(self, scale: Array) -> Inverse:
+        """Invert ``I + S hessian S`` with ``S = diag(scale)``, through the smaller of its two sides."""
+        scaled = np.multiply(self._hessian, scale[:, None], out=np.empty(self._hessian.shape, np.float32))
         if self._is_gram:
-            scaled *= self._scale.astype(np.float32)
+            scaled *= scale.astype(np.float32)
         system = scaled.T if self._is_gram else blas.ssyrk(1.0, scaled.T, lower=1)
-        np.einsum("ii->i", system)[:] += 1.0
+        system.T.reshape(-1)[:: len(system) + 1] += 1.0
         lower, failed = lapack.spotrf(system, lower=1, overwrite_a=1)
         if failed:
             raise Stalled
         inverse = lapack.strtri(lower, lower=1, overwrite_c=1)[0]
         if self._is_gram:
             half = lapack.slauum(inverse, lower=1, overwrite_c=1)[0]
-            whole = half + half.T
-            np.einsum("ii->i", whole)[:] /= 2
-            self._solve = lambda right: whole @ right
-        else:  # by Woodbury's identity, the inverse is I - root @ root.T
-            root = blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
-            self._solve = lambda right: right - root @ (root.T @ right)
+            matrix = np.add(half, half.T, order="C")
+            matrix.reshape(-1)[:: len(matrix) + 1] /= 2
+        else:
+            matrix = blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
+        right, middle, solved = np.zeros((3, self.W.size + SPARE), np.float32)
+        return Inverse(matrix, self._is_gram, right, middle, solved[:-SPARE])
+
+    def _anchor(self, now: Iterate, separable: Separable) -> Expansion:
+        """Take the gradient at W in double precision, so that single precision only ever meets a correction."""
+        W, change = self.W.copy(), self.W - self._model.start
+        curved = self._curved(change) if change.any() else change
+        now.anchor[:], now.gradient[:] = W.ravel(), (separable.linear + separable.ridge[:, None] * W + curved).ravel()
+        if self._remainder is not None:
+            curved = curved + self._remainder(change)
+        return Expansion(W, curved, self._model.coupled(W, separable))
+
+    def _lag_behind(self, now: Iterate) -> None:
+        if self._remainder is not None:
+            now.lag[:] = self._remainder(self.W + now.gap.reshape(self.W.shape) - self._model.start).ravel()
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
-        model, W, metric = self._model, self.W, self._metric
+        model, W, r = self._model, self.W, self.W.shape[1]
+        scale = 1 / np.sqrt(self._metric + separable.ridge)
         if self._factored_ridge is None or not np.array_equal(self._factored_ridge, separable.ridge):
-            self._factor(separable.ridge)
-        scale, anchor = self._scale, W.copy()
-        moved = not np.array_equal(W, model.start)
-        curved = self._curved(W - model.start) if moved else np.zeros(W.shape)
-        ceiling = 0.5 * np.vdot(curved, W - model.start) + model.value_without_loss_curvature(W, separable)
-        gradient = separable.linear + separable.ridge[:, None] * W + curved
-
-        # The state is the point whose prox gives W, times the root of the metric, then whatever lags behind:
-        # the couplings' slopes and the remainder.
-        state = np.zeros((1 + (model.couplings is not None) + (self._remainder is not None), *W.shape))
-        state[0] = (metric[:, None] * W - gradient) / np.sqrt(metric)[:, None]
-        if model.couplings is not None:
-            _start_couplings(W, model.couplings, metric, state)
-            slopes = state[1].copy()
-        right, gap = np.empty(W.shape, np.float32), np.empty(W.shape)
-        # Keep the subgradient that this point implies, but not its long gradient step.
-        _reflect(state, anchor, gradient, separable.slopes, metric, scale, model.penalty, model.couplings, W, right)
-        state[0] -= np.sqrt(metric)[:, None] * (W - anchor)
-        if model.couplings is not None:
-            state[1] = slopes
-        amplification, value = 1.0, np.inf
-
-        def advance() -> tuple[float, float]:
-            nonlocal amplification, value
-            lagged = gradient if self._remainder is None else gradient + state[-1]
-            _reflect(
-                state,
-                anchor,
-                lagged,
-                separable.slopes,
-                metric,
-                scale,
-                model.penalty,
-                model.couplings,
-                W,
-                right,
-            )
-            largest, length = _relax(state, anchor, W, self._solve(right), metric, scale, gap)
-            if self._remainder is not None:
-                state[-1] = self._remainder(W + gap - anchor)
-            if largest * amplification > tol:
-                return largest * amplification, length
-            # The gap between the two half steps looks small enough: measure the violation that it implies.
-            lag = 0.0 if self._remainder is None else lagged - gradient - state[-1]
-            violation = largest_row_norm(self._curved(gap) + gap / scale[:, None] ** 2 + lag)
-            amplification = violation / largest if largest else 1.0
-            if violation <= tol:
-                change = W - model.start
-                value = 0.5 * np.vdot(self._curved(change), change) + model.value_without_loss_curvature(W, separable)
-                if value > ceiling + 1e-12 * abs(ceiling) + tol * np.abs(change).max():
-                    violation, amplification = 2 * tol, 2 * amplification
-            return violation, length
-
-        violation = iterate(advance, state.reshape(-1), W.size, tol, MAX_ROUNDS, slack=10.0)
-        if not violation <= tol:
-            raise Stalled
-        return violation, float(value)
+            self._factored_ridge, self._inverse = separable.ridge, self._factor(scale)
+        room = np.zeros((6, W.size))
+        now = Iterate._make([*room, separable.slopes.ravel(), np.sqrt(self._metric).repeat(r), scale.repeat(r)])
+        state = room[: 3 if self._remainder else 1 if model.couplings is None else 2].reshape(-1)
+        now.slopes[:], first = now.fixed_slopes, self._anchor(now, separable)
+        self._lag_behind(now)
+        start_point(W, now, model.penalty, model.couplings)
+        arguments = W, state, now, self._inverse, History.starting_at(state, W.size), model.penalty, model.couplings
+        batch = 1 if self._remainder else int(_WORK_PER_CALL / self._inverse.matrix.size / r) + 1
+        # The violation is some multiple of the gap's length. Each measurement that fails raises the guess.
+        amplification, length, left = 5 * np.sqrt(model.kappa.sum()) / len(W), -1.0, MAX_ROUNDS
+        while left:
+            rounds, length = run_rounds(min(batch, left), tol / amplification, length, *arguments)
+            left -= rounds
+            self._lag_behind(now)
+            if left and length * amplification > tol:
+                continue
+            # The prox knows the zeros, but the linear solve is more accurate on the other entries.
+            solved = W + now.gap.reshape(W.shape)
+            np.copyto(W, solved, where=W * solved > 0)
+            last = self._anchor(now, separable)
+            violation = model.violation(last)
+            # Slow but steady progress is worth keeping: the next model will have a better metric.
+            if violation <= tol or (not left and violation < model.violation(first) / 2):
+                value, ceiling = model.value(last, separable), model.value(first, separable)
+                if value <= ceiling + 1e-12 * abs(ceiling) + tol * np.abs(W - model.start).max():
+                    return violation, value
+            amplification *= min(1.5 * max(violation / tol, 1.0), 4.0)
+        raise Stalled
 
 
 def curved_splitting(model: Model, rows: Array, curvature: Curvature) -> Splitting:
@@ -146,115 +133,17 @@ def curved_splitting(model: Model, rows: Array, curvature: Curvature) -> Splitti
 
 
 def _metric(model: Model, is_tall: bool) -> Array:
-    """A step size for each row. The iteration is fastest near the penalty's own curvature, level / norm."""
+    """One over each row's step. The iteration is fastest near the penalty's own curvature, level / norm."""
     kappa = model.kappa
     sizes = np.sqrt(np.einsum("ij,ij->i", model.start, model.start) * kappa)
     pulls = model.penalty.levels / np.sqrt(kappa)
-    active = (sizes > 0) & (pulls > 0)
-    relative = np.full(len(kappa), 0.1)
-    if active.any():
-        typical = sizes[active].mean()
-        relative = 0.35 * pulls / np.sqrt(typical * np.maximum(sizes, 0.2 * typical))
+    active = sizes[(sizes > 0) & (pulls > 0)]
+    relative: Array | float = 0.1
+    if len(active):  # take a typical norm, as a row's own is about to change. Many zero rows stay on their kink.
+        relative = pulls * np.where(sizes > 0, 0.25, 0.7) * (len(active) / active.sum())
     # A bound is a kink at every level. Kinks want a large metric, and flat directions of the loss a small one.
-    metric: Array = np.clip(relative, 0.05 if model.penalty.n_nonnegative and is_tall else 1e-4, 2.0) * kappa
+    least = 0.05 if model.penalty.n_nonnegative and is_tall else 1e-4
+    metric: Array = np.minimum(np.maximum(relative, least), 2.0) * kappa
     if model.couplings is not None:  # they are treated explicitly, which is stable above half their curvature
-        metric += 0.5 * _coupling_bounds(model.couplings, *model.start.shape)
+        metric += 0.5 * coupling_bounds(model.couplings, *model.start.shape)
     return metric
-
-
-@compiled
-def _coupling_bounds(couplings: Couplings, m: int, r: int) -> Array:
-    """Gershgorin's bound on the couplings' curvature, for each row."""
-    starts, _, entries, table, diagonals, constants, dense = couplings
-    bounds = np.zeros(m)
-    for t in range(len(table)):
-        mixing = 0.0
-        for c in range(r):
-            total = abs(diagonals[t, c] + constants[t]) + (r - 1) * abs(constants[t])
-            for q in range(r if table[t, 3] else 0):
-                total += abs(dense[t, c, q])
-            mixing = max(mixing, total)
-        for j in range(m):
-            largest = 0.0
-            for c in range(r if table[t, 1] else 1):
-                total = 0.0
-                for p in range(starts[table[t, 0] + c * m + j], starts[table[t, 0] + c * m + j + 1]):
-                    total += abs(entries[p])
-                largest = max(largest, total)
-            bounds[j] += mixing * largest
-    return bounds
-
-
-@compiled
-def _start_couplings(W: Array, couplings: Couplings, metric: Array, state: Array) -> None:
-    m, r = W.shape
-    signed, mixed = np.empty(r), np.empty(r)
-    for j in range(m):
-        for c in range(r):
-            signed[c] = 0.0
-        add_couplings(j, W, couplings, signed, state[1, j], mixed)
-        for c in range(r):
-            state[0, j, c] -= signed[c] / np.sqrt(metric[j])
-
-
-@compiled
-def _reflect(
-    state: Array,
-    anchor: Array,
-    gradient: Array,
-    slopes: Array,
-    metric: Array,
-    scale: Array,
-    penalty: RowPenalty,
-    couplings: Couplings | None,
-    W: Array,
-    right: Array,
-) -> None:
-    """Set W to the prox of the state, and ``right`` to the scaled right-hand side of the linear solve."""
-    _, prox, parameters, levels, scales, n_nonnegative = penalty
-    m, r = W.shape
-    point, shrunk, mixed = np.empty(r), np.empty(r), np.empty(r)
-    for j in range(m):
-        step = 1.0 / metric[j]
-        root = np.sqrt(step)
-        for c in range(r):
-            point[c] = root * state[0, j, c]
-            shrunk[c] = slopes[j, c] if couplings is None else slopes[j, c] + state[1, j, c]
-        shrink(point, shrunk, j < n_nonnegative, step, levels[j], scales[j], prox, parameters)
-        for c in range(r):
-            W[j, c] = shrunk[c]
-            right[j, c] = scale[j] * (metric[j] * (2.0 * shrunk[c] - point[c] - anchor[j, c]) - gradient[j, c])
-            if couplings is not None:  # keep full precision until the couplings' gradient has been added
-                state[1, j, c] = metric[j] * (2.0 * shrunk[c] - point[c] - anchor[j, c]) - gradient[j, c]
-    if couplings is not None:
-        for j in range(m):
-            for c in range(r):
-                point[c], shrunk[c] = 0.0, 0.0
-            add_couplings(j, W, couplings, point, shrunk, mixed)
-            for c in range(r):
-                right[j, c] = scale[j] * (state[1, j, c] - point[c])
-                state[1, j, c] = shrunk[c]
-
-
-@compiled
-def _relax(
-    state: Array,
-    anchor: Array,
-    W: Array,
-    solved: Array,
-    metric: Array,
-    scale: Array,
-    gap: Array,
-) -> tuple[float, float]:
-    """Move the state by the gap between the two half steps. Return its largest row, and its length."""
-    m, r = W.shape
-    largest = length = 0.0
-    for j in range(m):
-        factor, total = np.sqrt(metric[j]), 0.0
-        for c in range(r):
-            gap[j, c] = anchor[j, c] - W[j, c] + scale[j] * solved[j, c]
-            state[0, j, c] += factor * gap[j, c]
-            total += gap[j, c] * gap[j, c]
-        largest = max(largest, total * metric[j] * metric[j])
-        length += total * metric[j]
-    return np.sqrt(largest), length

@@ -1,4 +1,4 @@
-"""One outer iteration: build the model on a working set, choose an inner method, and minimise."""
+"""One outer iteration: build the model on a working set, and minimise it."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,12 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.point import Point
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.coordinate_descent import CoordinateDescent, dense_sweeps, padded, sparse_sweeps
 from fsframework.solvers.fast.couplings import restricted_forms
-from fsframework.solvers.fast.descent import Separable, regularizer_value
-from fsframework.solvers.fast.gram import gram_store
-from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, largest_row_norm
-from fsframework.solvers.fast.splitting import Splitting, Stalled, curved_splitting
+from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.loss_model import LossModel
+from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
+from fsframework.solvers.fast.splitting import Stalled
 from fsframework.stationarity import RowPenalty
-from fsframework.terms.loss import Curvature
-
-_LARGEST_GRAM = 4000
-_LARGEST_FACTOR = 2000
 
 
 @dataclass
@@ -47,20 +42,20 @@ class Subproblem:
     def __init__(self, point: Point, working_set: Array, experience: Experience) -> None:
         objective = self.objective = point.objective
         self.point, self.working_set, self.experience = point, working_set, experience
-        self.columns = objective.X.columns(working_set)
         self.free_intercept = objective.fit_intercept and not objective.curvature_at_zero[1]
         self.start = self._rows(point.W, point.offset)
 
     def minimize(self, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
         point, objective, m = self.point, self.objective, len(self.working_set)
+        loss = LossModel(point, self.working_set, self.experience.splitting_works)
         try:
-            rows = self._descend(tol) if len(self.start) else self.start
+            rows = self._descend(loss, tol) if len(self.start) else self.start
         except Stalled:
             self.experience.splitting_works = False
-            rows = self._descend(tol)
+            return self.minimize(tol)
         offset = rows[m] if self.free_intercept else point.best_offset
-        predictions = self.columns @ rows[:m]
+        predictions = loss.predictions(rows[:m])
         if objective.fit_intercept:
             predictions += offset
         return Point(objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions)
@@ -76,7 +71,7 @@ class Subproblem:
         W[self.working_set] = rows[: len(self.working_set)]
         return W
 
-    def _descend(self, tol: float) -> Array:
+    def _descend(self, loss: LossModel, tol: float) -> Array:
         point, objective, start = self.point, self.objective, self.start
         constant, is_quadratic = objective.curvature_at_zero
         kappa = 1 / self._rows(objective.steps, 1 / (constant * objective.data.total_weight))
@@ -93,58 +88,12 @@ class Subproblem:
                 *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
             )
             model = Model(objective.data.n_samples, start, kappa, form_curvature, penalty, couplings)
-            method = self._quadratic_method(model) if is_quadratic else self._newton_method(model)
+            method = loss.method(model)
             if objective.general_regularizers:
                 self._descend_with_general_terms(method, separable, tol)
             else:
                 method.descend(separable, tol)
         return method.W
-
-    def _can_split(self) -> bool:
-        affordable = min(self.columns.shape) <= _LARGEST_FACTOR
-        return affordable and self.objective.sparsity.convex and self.experience.splitting_works
-
-    def _quadratic_method(self, model: Model) -> InnerMethod:
-        objective, columns, (n, m) = self.objective, self.columns, self.columns.shape
-        constant, weights = objective.curvature_at_zero[0], objective.data.sample_weight
-        convex = objective.sparsity.convex
-        # A row costs m through the Gram matrix, and otherwise its number of entries, at a slower rate if sparse.
-        is_gram = m <= min(20 * columns.values.nnz / m if columns.is_sparse else n, _LARGEST_GRAM)
-        if columns.is_sparse and not is_gram:
-            r = model.start.shape[1]
-            curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
-            return CoordinateDescent(model, sparse_sweeps(columns, r, False, curvature, convex), convex)
-        split = self._can_split()
-        size = m if split else padded(m)
-        if is_gram:
-            rows = gram_store(objective).among(self.working_set, constant, size)
-        else:
-            rows = np.zeros((size, n))
-            np.multiply(columns.values.T, np.sqrt(constant if weights is None else constant * weights), out=rows[:m])
-        return (
-            Splitting(model, rows, is_gram)
-            if split
-            else CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), convex)
-        )
-
-    def _newton_method(self, model: Model) -> InnerMethod:
-        objective, columns, (n, m) = self.objective, self.columns, self.columns.shape
-        given = objective.loss.curvature(self.point.predictions, objective.data.Y)
-        curvature = given if isinstance(given, Curvature) else Curvature(np.asarray(given, dtype=float))
-        if (weights := objective.data.sample_weight) is not None:
-            coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
-            curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
-        convex = objective.sparsity.convex
-        if columns.is_sparse:
-            return CoordinateDescent(
-                model, sparse_sweeps(columns, model.start.shape[1], self.free_intercept, curvature, convex), convex
-            )
-        rows = np.zeros((padded(len(model.start)), n))
-        rows[:m], rows[m : len(model.start)] = columns.values.T, 1.0
-        # Without sparsity the working set is every column, and their correlations would stall coordinate descent.
-        if objective.alpha == 0 and self._can_split():
-            return curved_splitting(model, rows[: len(model.start)], curvature)
-        return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
 
     def _descend_with_general_terms(self, method: InnerMethod, exact: Separable, tol: float) -> None:
         """Replace each general regularizer by its tangent plus a damping term, minimise, and repeat."""
@@ -176,7 +125,8 @@ class Subproblem:
                     break
                 experience.general_damping = float(min(bend / length, 10 * experience.general_damping or np.inf))
                 method.state[:] = before
-            value += objective.general_value(self._all_rows(W)) - regularizer_value(W, added, None)
-            return violation + largest_row_norm(change + np.sign(W) * slope_change - damping[:, None] * move), value
+            value += objective.general_value(self._all_rows(W)) - added.value(W)
+            left_out = change + np.sign(W) * slope_change - damping[:, None] * move
+            return violation + np.linalg.norm(left_out, axis=1).max(), value
 
         iterate(advance, method.state, W.size, tol, MAX_ROUNDS)

@@ -1,0 +1,129 @@
+"""The loss's quadratic model on a working set: choose its form, and the inner method that suits it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+from fsframework.point import Point
+from fsframework.solvers.fast.coordinate_descent import (
+    CoordinateDescent,
+    Sweeps,
+    dense_sweeps,
+    sparse_sweeps,
+    whole_blocks,
+)
+from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.gram import GramStore, gram_store
+from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
+from fsframework.solvers.fast.splitting import Splitting, curved_splitting
+from fsframework.terms.loss import Curvature
+
+_LARGEST_GRAM = 4000
+_LARGEST_FACTOR = 2000
+_USUAL_ROUNDS = 12
+
+
+class LossModel:
+    """The loss around a point, as a function of the working set's rows and perhaps the intercept."""
+
+    def __init__(self, point: Point, working_set: Array, may_split: bool) -> None:
+        objective = self._objective = point.objective
+        self._point, self._working_set, self._convex = point, working_set, objective.sparsity.convex
+        affordable = min(objective.data.n_samples, len(working_set)) <= _LARGEST_FACTOR
+        self._may_split = may_split and affordable and self._convex
+        self._store: GramStore | None = None
+
+    @cached_property
+    def _columns(self) -> Matrix:
+        return self._objective.X.columns(self._working_set)
+
+    def predictions(self, rows: Array) -> Array:
+        """The working set's columns times their rows of W."""
+        return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
+
+    def method(self, model: Model) -> InnerMethod:
+        if not self._objective.curvature_at_zero[1]:
+            return self._newton_method(model)
+        if self._objective.X.is_sparse:
+            return self._sparse_method(model)
+        return self._dense_method(model, len(self._working_set) <= min(model.n_samples, _LARGEST_GRAM))
+
+    def _dense_method(self, model: Model, is_gram: bool) -> InnerMethod:
+        """For a quadratic loss, on the Gram matrix or on dense columns."""
+        constant, weights = self._objective.curvature_at_zero[0], self._objective.data.sample_weight
+        m = len(self._working_set)
+        size = m if self._may_split else whole_blocks(m)
+        if is_gram:
+            self._store = gram_store(self._objective)
+            rows = self._store.among(self._working_set, constant, size)
+        else:
+            rows, roots = (
+                np.zeros((size, model.n_samples)),
+                np.sqrt(constant if weights is None else constant * weights),
+            )
+            np.multiply(self._columns.values.T, roots, out=rows[:m])
+        if self._may_split:
+            return Splitting(model, rows, is_gram)
+        return CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), self._convex)
+
+    def _sparse_method(self, model: Model) -> InnerMethod:
+        """For a quadratic loss on sparse columns: sweeps, for as long as they cost less than splitting would."""
+        data, (m, r) = self._objective.data, model.start.shape
+        entries = int(np.diff(self._objective.X.values.indptr)[self._working_set].sum())
+        record = data.cached("sweep_record", _SweepRecord)
+        if self._may_split and m <= _LARGEST_FACTOR:
+            patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
+            use_gram = patience <= record.rounds
+        else:  # a row costs m through the Gram matrix, and otherwise its entries, at a third of the rate
+            patience, use_gram = MAX_ROUNDS, m <= min(3 * entries / m, _LARGEST_GRAM) and not self._may_split
+        if use_gram:
+            return self._dense_method(model, is_gram=True)
+        constant, weights = self._objective.curvature_at_zero[0], data.sample_weight
+        curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
+        sweeps = sparse_sweeps(self._columns, r, False, curvature, self._convex)
+        return _RecordedDescent(model, sweeps, self._convex, min(patience, MAX_ROUNDS), record)
+
+    def _newton_method(self, model: Model) -> InnerMethod:
+        objective, columns, convex, (size, r) = self._objective, self._columns, self._convex, model.start.shape
+        m = len(self._working_set)
+        given = objective.loss.curvature(self._point.predictions, objective.data.Y)
+        curvature = given if isinstance(given, Curvature) else Curvature(np.asarray(given, dtype=float))
+        if (weights := objective.data.sample_weight) is not None:
+            coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
+            curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
+        if columns.is_sparse:
+            return CoordinateDescent(model, sparse_sweeps(columns, r, size > m, curvature, convex), convex)
+        rows = np.zeros((whole_blocks(size), model.n_samples))
+        rows[:m], rows[m:size] = columns.values.T, 1.0
+        # Without sparsity the working set is every column, and their correlations would stall coordinate descent.
+        if objective.alpha == 0 and self._may_split:
+            return curved_splitting(model, rows[:size], curvature)
+        return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
+
+
+def _rounds_that_splitting_costs(n: int, m: int, r: int, entries: int) -> int:
+    """How many rounds of sparse sweeps take as long as one whole solve by splitting. Both costs are in nanoseconds."""
+    vectors = -(-r // 8)
+    splitting = 0.3 * entries**2 / n + m**3 / 75 + m * m * (7 + 2 * vectors) + 3e5
+    return int(splitting / (45 * m + vectors * (45 * m + 2.2 * entries + 12 * n) + 3e4))
+
+
+@dataclass
+class _SweepRecord:
+    """How many rounds sweeps last needed on a training set. That depends mostly on how its columns correlate."""
+
+    rounds: int = _USUAL_ROUNDS
+
+
+class _RecordedDescent(CoordinateDescent):
+    def __init__(self, model: Model, sweeps: Sweeps, convex: bool, max_rounds: int, record: _SweepRecord) -> None:
+        super().__init__(model, sweeps, convex, max_rounds)
+        self._record = record
+
+    def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
+        violation, value = super().descend(separable, tol)
+        self._record.rounds = max(self.rounds * (1 if violation <= tol else 3), _USUAL_ROUNDS)
+        return violation, value

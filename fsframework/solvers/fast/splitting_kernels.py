@@ -1,0 +1,170 @@
+"""The compiled rounds of Douglas-Rachford splitting."""
+
+from math import copysign
+from typing import NamedTuple
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.product_kernels import along_rows
+from fsframework.runtime.compiling import compiled, compiled_leaf
+from fsframework.solvers.fast.anderson import History, extrapolate
+from fsframework.solvers.fast.descent import Couplings, add_couplings
+from fsframework.stationarity import RowPenalty, apply_prox, thresholded
+
+_RELAXATION = 1.5  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
+
+
+class Inverse(NamedTuple):
+    """The inverse of ``I + S hessian S``, where S is diagonal, and room for products with it.
+
+    It is ``matrix`` if ``is_whole``, and otherwise ``I - matrix @ matrix.T`` by Woodbury's identity.
+    """
+
+    matrix: Array
+    is_whole: bool
+    right: Array
+    middle: Array
+    solved: Array
+
+
+class Iterate(NamedTuple):
+    """What the rounds read and write, beside W. Each array has one entry for each of W's, so loops are flat.
+
+    Attributes
+    ----------
+    point : ndarray
+        The point whose prox gives W, times ``roots``.
+    slopes, lag : ndarray
+        What lags one round behind: the slopes of the terms on magnitudes, and the part of the loss's gradient that
+        the factorised Hessian leaves out.
+    anchor, gradient, fixed_slopes : ndarray
+        Where the rounds started, and the gradient and slopes there of the loss and the separable terms.
+    gap : ndarray
+        From W to the result of the linear solve.
+    roots, scale : ndarray
+        The root of the metric, which is one over the step, and the diagonal of S.
+    """
+
+    point: Array
+    slopes: Array
+    lag: Array
+    anchor: Array
+    gradient: Array
+    gap: Array
+    fixed_slopes: Array
+    roots: Array
+    scale: Array
+
+
+@compiled
+def start_point(W: Array, now: Iterate, penalty: RowPenalty, couplings: Couplings | None) -> None:
+    """Keep the subgradient that a gradient step from the anchor implies, but not the step, which is long."""
+    point, _, lag, anchor, gradient, pull, _, roots, _ = now
+    if couplings is not None:
+        _couple(W, now, couplings)
+    for i in range(len(point)):
+        point[i] = roots[i] * anchor[i] - (gradient[i] + lag[i] + pull[i]) / roots[i]
+    _shrink_rows(W, now, penalty)
+    flat = W.reshape(-1)
+    for i in range(len(point)):
+        point[i] -= roots[i] * (flat[i] - anchor[i])
+
+
+@compiled
+def run_rounds(
+    most: int,
+    tol: float,
+    length: float,
+    W: Array,
+    state: Array,
+    now: Iterate,
+    inverse: Inverse,
+    history: History,
+    penalty: RowPenalty,
+    couplings: Couplings | None,
+) -> tuple[int, float]:
+    """Run until the gap's length in the metric is within ``tol``. Return the number of rounds, and that length.
+
+    Pass the length to the next call, or a negative one to the first. ``state`` is the part of ``now`` that is
+    extrapolated.
+    """
+    point, _, lag, anchor, gradient, gap, _, roots, scale = now
+    matrix, is_whole, right, middle, solved = inverse
+    flat, r = W.reshape(-1), W.shape[1]
+    for done in range(most):
+        extrapolate(history, state, length * length, 10.0, length < 0.0)  # before the first round, this does nothing
+        _shrink_rows(W, now, penalty)
+        if couplings is not None:
+            _couple(W, now, couplings)
+        for i in range(len(point)):
+            pull = gradient[i] + lag[i] + (0.0 if couplings is None else gap[i])
+            right[i] = scale[i] * (roots[i] * (roots[i] * (2.0 * flat[i] - anchor[i]) - point[i]) - pull)
+        if is_whole:
+            along_rows(matrix, right, solved.reshape(W.shape))
+        else:
+            along_rows(matrix.T, right, middle[: matrix.shape[1] * r].reshape(-1, r))
+            along_rows(matrix, middle, solved.reshape(W.shape))
+            for i in range(len(point)):
+                solved[i] = right[i] - solved[i]
+        length = 0.0
+        for i in range(len(point)):
+            gap[i] = scale[i] * solved[i] + anchor[i] - flat[i]
+        for i in range(len(point)):
+            point[i] += _RELAXATION * roots[i] * gap[i]
+            length += (roots[i] * gap[i]) ** 2
+        length = np.sqrt(length)
+        if length <= tol:
+            return done + 1, length
+    return most, length
+
+
+@compiled
+def _shrink_rows(W: Array, now: Iterate, penalty: RowPenalty) -> None:
+    """Set W to the prox of the point."""
+    point, slopes, roots = now.point, now.slopes, now.roots
+    _, prox, parameters, levels, scales, n_nonnegative = penalty
+    flat, r = W.reshape(-1), W.shape[1]
+    for i in range(len(point)):
+        root = 1.0 / roots[i]
+        flat[i] = thresholded(root * point[i], slopes[i], i < n_nonnegative * r, root * root)
+    _apply_proxes(W, roots, levels, scales, prox, parameters)
+    for i in range(len(point)):
+        flat[i] = copysign(flat[i], point[i])
+
+
+@compiled_leaf
+def _apply_proxes(W: Array, roots: Array, levels: Array, scales: Array, prox: int, parameters: Array) -> None:
+    for j in range(len(W)):
+        apply_prox(W[j], 1.0 / roots[j * W.shape[1]] ** 2, levels[j], scales[j], prox, parameters)
+
+
+@compiled
+def _couple(W: Array, now: Iterate, couplings: Couplings) -> None:
+    """Set the slopes to those at W, and leave the couplings' gradient in the gap."""
+    for i in range(W.size):
+        now.gap[i], now.slopes[i] = 0.0, now.fixed_slopes[i]
+    add_couplings(W, couplings, now.gap.reshape(W.shape), now.slopes.reshape(W.shape))
+
+
+@compiled
+def coupling_bounds(couplings: Couplings, m: int, r: int) -> Array:
+    """Gershgorin's bound on the couplings' curvature, for each row."""
+    starts, _, entries, table, diagonals, constants, dense = couplings
+    bounds = np.zeros(m)
+    for t in range(len(table)):
+        mixing = 0.0
+        for c in range(r):
+            total = abs(diagonals[t, c] + constants[t]) + (r - 1) * abs(constants[t])
+            for q in range(r if table[t, 3] else 0):
+                total += abs(dense[t, c, q])
+            mixing = max(mixing, total)
+        for j in range(m):
+            largest = 0.0
+            for c in range(r if table[t, 1] else 1):
+                total = 0.0
+                for p in range(starts[table[t, 0] + c * m + j], starts[table[t, 0] + c * m + j + 1]):
+                    total += abs(entries[p])
+                largest = max(largest, total)
+            bounds[j] += mixing * largest
+    return bounds
