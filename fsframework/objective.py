@@ -150,10 +150,14 @@ class Objective:
         return self.alpha or float(np.linalg.norm(self.gradient_at_zero, axis=1).max()) or 1.0
 
     @property
+    def is_smooth(self) -> bool:
+        """Whether nothing puts a kink or a bound on the weights."""
+        return self.alpha == 0 and not self.nonnegative and not any(term.on_magnitudes for term in self.regularizers)
+
+    @property
     def is_quadratic(self) -> bool:
         """Whether the minimiser solves a linear system."""
-        signed_forms = not self.general_regularizers and not any(term.on_magnitudes for term in self.regularizers)
-        return self.curvature_at_zero[1] and self.alpha == 0 and not self.nonnegative and signed_forms
+        return self.is_smooth and self.curvature_at_zero[1] and not self.general_regularizers
 
     @cached_property
     def live_columns(self) -> tuple[Array, Matrix] | None:

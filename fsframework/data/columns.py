@@ -7,6 +7,9 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
 
+_THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
+_WORTH_COMPACTING = 100_000
+
 
 def column_ranges(values: Any) -> tuple[Array, Array]:
     """The least and the greatest value of each column of a dense or sparse matrix."""
@@ -14,6 +17,29 @@ def column_ranges(values: Any) -> tuple[Array, Array]:
     if not isinstance(values, np.ndarray):
         lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
     return lowest.astype(float), highest.astype(float)
+
+
+def compact(values: Any) -> Any:
+    """A large dense matrix that is mostly zeros as a CSC array, on which everything is faster. Any other as it is."""
+    if not isinstance(values, np.ndarray) or values.size < _WORTH_COMPACTING:
+        return values
+    lines = values.T if values.flags.f_contiguous else values
+    present = lines != 0
+    if np.count_nonzero(present) > _THIN * values.size:
+        return values
+    from scipy.sparse import csr_array
+
+    places = np.flatnonzero(present)
+    starts = np.searchsorted(places, np.arange(len(lines) + 1) * lines.shape[1])
+    compressed = csr_array((lines.take(places).astype(float), places % lines.shape[1], starts), shape=lines.shape)
+    return with_short_indices(compressed.tocsc() if lines is values else compressed.T)
+
+
+def with_short_indices(values: Any) -> Any:
+    """Give a CSC array 32-bit indices if they suffice, so that kernels are compiled for one type only."""
+    if max(values.nnz, *values.shape) < 2**31:
+        values.indices, values.indptr = (part.astype(np.int32, copy=False) for part in (values.indices, values.indptr))
+    return values
 
 
 def z_scores(values: Any, weights: Array | None, lowest: Array, highest: Array) -> Matrix:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.data.products import product
+from fsframework.data.products import minus_outer, product
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class Matrix:
             other = Matrix(other if hasattr(other, "tocsr") else np.asarray(other))
         result = product(self.values, other.values)
         if other.left is not None and other.right is not None:
-            result -= np.multiply.outer(self.values @ other.left, other.right)
+            result = minus_outer(result, self.values @ other.left, other.right)
         if self.left is not None and self.right is not None:
-            result -= np.multiply.outer(self.left, other.T @ self.right)
+            result = minus_outer(result, self.left, other.T @ self.right)
         return result
 
     def columns(self, index: Array | slice) -> Matrix:

@@ -49,6 +49,13 @@ def across_rows(A: Array, Bt: Array, out: Array) -> None:
                     out[c, j] += u0 * A[i, j] + u1 * A[i1, j] + u2 * A[i2, j] + u3 * A[i3, j]
 
 
+@compiled
+def subtract_outer(matrix: Array, left: Array, right: Array) -> None:
+    for i in range(len(left)):
+        for j in range(len(right)):
+            matrix[i, j] -= left[i] * right[j]
+
+
 class Compressed(NamedTuple):
     """The rows of a CSR matrix, or the columns of a CSC one. Either is called a line."""
 

@@ -33,6 +33,17 @@ def product(first: Any, second: Any) -> Array:
     return np.asarray(first @ second)
 
 
+def minus_outer(matrix: Array, left: Array, right: Array) -> Array:
+    """``matrix - outer(left, right)``, which may be written over the matrix."""
+    if matrix.size <= _WORTH_A_KERNEL or matrix.ndim == 1:
+        return np.asarray(matrix - np.multiply.outer(left, right))
+    from fsframework.data.product_kernels import subtract_outer
+
+    matrix = np.ascontiguousarray(matrix, dtype=float)
+    subtract_outer(matrix, np.ascontiguousarray(left, dtype=float), np.ascontiguousarray(right, dtype=float))
+    return matrix
+
+
 def _dense_by_thin(first: Array, second: Array) -> Array:
     from fsframework.data.product_kernels import across_rows, along_rows
     from fsframework.runtime.vectors import SPARE
@@ -63,7 +74,7 @@ def _sparse_by_dense(first: Any, second: Array) -> Array:
 
 def _sparse_by_sparse(first: Any, second: Any) -> Array:
     (m, inner), r = first.shape, second.shape[1]
-    if inner != second.shape[0] or 20 * (first.nnz + second.nnz) <= _WORTH_A_KERNEL:
+    if inner != second.shape[0] or 20 * (first.nnz + second.nnz) + m * r <= _WORTH_A_KERNEL:
         return np.asarray((first @ second).toarray())
     out = np.zeros((m, r))
     if first.nnz * second.nnz <= _DENSITY_FOR_BLAS**2 * m * r * inner**2:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fsframework.aliases import Array, Task
-from fsframework.data.columns import column_ranges, first_copies
+from fsframework.data.columns import column_ranges, compact, first_copies
 from fsframework.data.matrix import Matrix
 
 Built = TypeVar("Built")
@@ -78,6 +78,11 @@ class Data:
         lowest, highest = column_ranges(self.raw)
         return np.asarray(lowest < highest)
 
+    @cached_property
+    def compact(self) -> Any:
+        """`raw` as a CSC array if it is sparse, or large and mostly zeros. Otherwise `raw` itself."""
+        return compact(self.raw)
+
     def cached(self, key: Hashable, build: Callable[[], Built]) -> Built:
         """Call ``build`` the first time that ``key`` is asked for on this training set."""
         if key not in self._store:
@@ -101,6 +106,8 @@ class Data:
         """The same X with other targets, weights or kept features, and a store of its own."""
         other = replace(self, **changes)
         other.usable = self.usable
+        if "raw" not in changes:
+            other.compact = self.compact
         if "centered" in self._store and "sample_weight" not in changes and "X" not in changes:
             other._store["centered"] = self._store["centered"]
         return other

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.data.columns import column_ranges, z_scores
+from fsframework.data.columns import column_ranges, compact, with_short_indices, z_scores
 from fsframework.data.matrix import Matrix
 from fsframework.data.targets import Targets, encode_targets
 from fsframework.data.training import Data
@@ -49,9 +49,10 @@ def selection_data(
     _require_finite(values, names, lowest, highest)
     if not (lowest < highest).any():
         raise InputError("Every column of X is constant, so there is nothing to choose between.")
-    matrix = z_scores(values, weights, lowest, highest) if standardize else Matrix(values.astype(float, copy=False))
+    stored = compact(values)
+    matrix = z_scores(stored, weights, lowest, highest) if standardize else Matrix(stored.astype(float, copy=False))
     data = Data(matrix, targets.Y, targets.task, values, targets.names, names, weights)
-    data.usable = lowest < highest
+    data.usable, data.compact = lowest < highest, stored
     if standardize:
         data.cached("centered", lambda: (matrix, np.zeros(data.n_features)))
     data.keep = feature_positions(keep, data, "keep")
@@ -110,7 +111,7 @@ def checked_features(X: Any) -> tuple[Any, list[str] | None]:
     values = csc_array(values, dtype=float, copy=True)
     values.sum_duplicates()
     values.eliminate_zeros()
-    return values, names
+    return with_short_indices(values), names
 
 
 def _as_numbers(values: Array, names: Sequence[str] | None) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from fsframework import Array, Count, Data, Matrix, Positive, Scorer, hookimpl
 
 _COLUMNS_AT_ONCE = 2048
+_SINGLE_PRECISION_CONDITION = 2e4
 
 
 @dataclass
@@ -30,38 +31,45 @@ class KernelRelevance(Scorer):
         return scores
 
     def score_among(self, data: Data, features: Array) -> Array:
-        from scipy.linalg import blas, lapack
-
         blocks = data.cached(("row_blocks", self.block_size, self.max_blocks), lambda: self._row_blocks(data))
         variances = data.cached(
             "variances", lambda: data.centered()[0].squared_norms(data.sample_weight) / data.total_weight
         )
         gamma = 1 / (2 * self.bandwidth * variances[features].sum())
-        parts = [slice(start, start + _COLUMNS_AT_ONCE) for start in range(0, len(features), _COLUMNS_AT_ONCE)]
         scores = np.zeros(len(features))
         for X, Y, weights in blocks:
             X = X.columns(features)
-            kernel = X @ X.T
-            halves = kernel.diagonal() / 2
-            kernel -= halves[:, None]
-            kernel -= halves
-            kernel *= 2 * gamma
-            system = np.exp(kernel, out=kernel).copy()
-            np.einsum("ii->i", system)[:] += np.maximum(self.ridge / weights, 1e-8)
-            lower = lapack.dpotrf(system.T, lower=1, overwrite_a=1)[0]
-            dual = lapack.dpotrs(lower, Y, lower=1)[0]
-            # The gain in fit, less what noise would gain. Only the lower triangle of that symmetric matrix is formed.
-            inverse = lapack.dpotri(lower, lower=1, overwrite_c=1)[0]
-            half = blas.dsyrk(1.0, dual, -np.vdot(dual, Y) / len(Y), inverse, lower=1, overwrite_c=1).T
-            half *= kernel
-            # The slope is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
-            np.einsum("ii->i", half)[:] -= (half.sum(axis=0) + half.sum(axis=1)) / 2
-            for part in parts:
-                columns = X.columns(part).toarray()
-                product = blas.dtrmm(1.0, half.T, columns.T, side=1, lower=1).T
-                scores[part] += 4 * gamma * self.ridge * np.einsum("ij,ij->j", columns, product)
+            scores += 4 * gamma * self.ridge * _column_forms(X, self._slope_matrix(X, Y, weights, gamma))
         # On a small share of the rows the scores are noisy, and should count for less beside a model of all rows.
         return scores * float(sum(weights.sum() for *_, weights in blocks) / data.total_weight)
+
+    def _slope_matrix(self, X: Matrix, Y: Array, weights: Array, gamma: float) -> Array:
+        """The upper triangular matrix whose quadratic form in a column is that feature's slope, up to a factor."""
+        from scipy.linalg import blas, lapack
+
+        noise = np.maximum(self.ridge / weights, 1e-8)
+        # Single precision halves the time. Its errors are far below the sampling noise if the ridge bounds them.
+        dtype = np.float32 if len(Y) / noise.min() < _SINGLE_PRECISION_CONDITION else np.float64
+        cholesky, solve, invert = lapack.get_lapack_funcs(("potrf", "potrs", "potri"), dtype=dtype)
+        products = X @ X.T
+        halves = products.diagonal() / 2
+        products -= halves[:, None]
+        products -= halves
+        kernel = np.multiply(products, 2 * gamma, out=np.empty(products.shape, dtype))
+        np.maximum(kernel, np.log(np.finfo(dtype).eps / 8), out=kernel)  # subnormal numbers are slow
+        system = np.exp(kernel, out=kernel).copy()
+        np.einsum("ii->i", system)[:] += noise
+        lower = cholesky(system.T, lower=1, overwrite_a=1)[0]
+        size = np.abs(Y).max() or 1.0
+        dual = solve(lower, Y / size, lower=1)[0]
+        # The gain in fit, less what noise would gain. Only one triangle of that symmetric matrix is formed.
+        inverse, fit = invert(lower, lower=1, overwrite_c=1)[0], np.vdot(dual, Y / size) / len(Y)
+        half = blas.get_blas_funcs("syrk", dtype=dtype)(1.0, dual, -fit, inverse, lower=1, overwrite_c=1).T
+        half *= kernel
+        # The slope is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
+        half = np.multiply(half, size * size, out=products, dtype=float)
+        np.einsum("ii->i", half)[:] -= (half.sum(axis=0) + half.sum(axis=1)) / 2
+        return np.asarray(half)
 
     def _row_blocks(self, data: Data) -> list[tuple[Matrix, Array, Array]]:
         """Deal the distinct rows out in an order that depends on neither positions nor the names of classes."""
@@ -83,6 +91,20 @@ class KernelRelevance(Scorer):
             for first in range(min(count, self.max_blocks))
         ]
         return [(X.rows(rows[hand]), data.Y[rows[hand]] - means, weights[hand]) for hand in hands]
+
+
+def _column_forms(X: Matrix, upper: Array) -> Array:
+    """``x' upper x`` for each column x, where the form ignores a constant that is added to x."""
+    from scipy.linalg import blas
+
+    forms = []
+    for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
+        columns = X.columns(slice(start, start + _COLUMNS_AT_ONCE)).values
+        if X.is_sparse:
+            forms.append(columns.T.multiply(Matrix(columns).T @ upper).sum(axis=1))
+        else:
+            forms.append(np.einsum("ij,ij->j", columns, blas.dtrmm(1.0, upper.T, columns.T, side=1, lower=1).T))
+    return np.concatenate(forms)
 
 
 def _rounded(key: Array) -> Array:

@@ -61,6 +61,18 @@ def test_rows_of_any_length_end_stationary_by_numpys_measure(container, loss, r)
     assert plain_residual(objective.at(solution.weights, solution.intercept)) < 1.1e-7
 
 
+@pytest.mark.parametrize("terms", [[], problems.graph_terms(3)[:1], problems.graph_terms(3)], ids=len)
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge"])
+@pytest.mark.parametrize("shape", [(90, 30), (24, 100)])
+@pytest.mark.parametrize("container", [np.array, scipy.sparse.csc_array])
+def test_a_curved_loss_without_sparsity_ends_stationary(container, shape, loss, terms):
+    X, y = problems.counts(*shape)
+    arguments = {"loss": loss, "sparsity": "none", "fit_intercept": True, "regularizers": ["ridge", *terms]}
+    objective, solver = pose(container(X), y, tol=1e-8, sample_weight=1 + np.arange(len(y)) % 3, **arguments)
+    solution = solver.solve(objective)
+    assert plain_residual(objective.at(solution.weights, solution.intercept)) < 1.1e-8
+
+
 def test_sparse_columns_too_correlated_for_sweeps_still_take_few_iterations():
     random = np.random.default_rng(0)
     shared = scipy.sparse.random_array((800, 100), density=0.03, random_state=0).toarray()

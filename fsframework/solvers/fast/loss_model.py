@@ -18,7 +18,8 @@ from fsframework.solvers.fast.coordinate_descent import (
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.gram import GramStore, gram_store
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
-from fsframework.solvers.fast.splitting import Splitting, curved_splitting
+from fsframework.solvers.fast.newton import ConjugateGradients, Hessian, curved_splitting
+from fsframework.solvers.fast.splitting import Splitting
 from fsframework.terms.loss import Curvature
 
 _LARGEST_GRAM = 4000
@@ -29,11 +30,12 @@ _USUAL_ROUNDS = 12
 class LossModel:
     """The loss around a point, as a function of the working set's rows and perhaps the intercept."""
 
-    def __init__(self, point: Point, working_set: Array, may_split: bool) -> None:
+    def __init__(self, point: Point, working_set: Array, sweeps_only: bool) -> None:
         objective = self._objective = point.objective
         self._point, self._working_set, self._convex = point, working_set, objective.sparsity.convex
-        affordable = min(objective.data.n_samples, len(working_set)) <= _LARGEST_FACTOR
-        self._may_split = may_split and affordable and self._convex
+        # Dense columns can be factorised through the samples, if those are fewer.
+        side = len(working_set) if objective.X.is_sparse else min(objective.data.n_samples, len(working_set))
+        self._sweeps_only, self._may_split = sweeps_only, not sweeps_only and self._convex and side <= _LARGEST_FACTOR
         self._store: GramStore | None = None
 
     @cached_property
@@ -74,11 +76,11 @@ class LossModel:
         data, (m, r) = self._objective.data, model.start.shape
         entries = int(np.diff(self._objective.X.values.indptr)[self._working_set].sum())
         record = data.cached("sweep_record", _SweepRecord)
-        if self._may_split and m <= _LARGEST_FACTOR:
+        if self._may_split:
             patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
             use_gram = patience <= record.rounds
         else:  # a row costs m through the Gram matrix, and otherwise its entries, at a third of the rate
-            patience, use_gram = MAX_ROUNDS, m <= min(3 * entries / m, _LARGEST_GRAM) and not self._may_split
+            patience, use_gram = MAX_ROUNDS, m <= min(3 * entries / m, _LARGEST_GRAM)
         if use_gram:
             return self._dense_method(model, is_gram=True)
         constant, weights = self._objective.curvature_at_zero[0], data.sample_weight
@@ -94,13 +96,16 @@ class LossModel:
         if (weights := objective.data.sample_weight) is not None:
             coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
             curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
+        if objective.alpha == 0 and not self._sweeps_only:
+            hessian = Hessian(columns, size > m, curvature)
+            if objective.is_smooth:
+                return ConjugateGradients(model, hessian)
+            if self._may_split:
+                return curved_splitting(model, hessian)
         if columns.is_sparse:
             return CoordinateDescent(model, sparse_sweeps(columns, r, size > m, curvature, convex), convex)
         rows = np.zeros((whole_blocks(size), model.n_samples))
         rows[:m], rows[m:size] = columns.values.T, 1.0
-        # Without sparsity the working set is every column, and their correlations would stall coordinate descent.
-        if objective.alpha == 0 and self._may_split:
-            return curved_splitting(model, rows[:size], curvature)
         return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
 
 

@@ -12,6 +12,10 @@ from fsframework.stationarity import RowPenalty, penalty_value, row_violations
 MAX_ROUNDS = 300
 
 
+class Stalled(Exception):
+    """An inner method cannot minimise this model, and coordinate descent should take over."""
+
+
 class Expansion(NamedTuple):
     """The model's smooth part at W: the loss's Hessian times ``W - start``, and the result of `Model.coupled`."""
 

@@ -14,17 +14,11 @@ from fsframework.aliases import Array
 from fsframework.data.products import product
 from fsframework.runtime.vectors import SPARE
 from fsframework.solvers.fast.anderson import History
-from fsframework.solvers.fast.coordinate_descent import diagonal_bound
 from fsframework.solvers.fast.descent import Separable
-from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model
+from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
 from fsframework.solvers.fast.splitting_kernels import Inverse, Iterate, coupling_bounds, run_rounds, start_point
-from fsframework.terms.loss import Curvature
 
 _WORK_PER_CALL = 1e10  # multiplications, after which Python gets a chance to notice Ctrl-C
-
-
-class Stalled(Exception):
-    """Splitting cannot minimise this model, and coordinate descent should take over."""
 
 
 class Splitting:
@@ -113,23 +107,6 @@ class Splitting:
                     return violation, value
             amplification *= min(1.5 * max(violation / tol, 1.0), 4.0)
         raise Stalled
-
-
-def curved_splitting(model: Model, rows: Array, curvature: Curvature) -> Splitting:
-    """Splitting for a loss whose curvature varies. ``rows`` are the working set's columns of X."""
-    bound = diagonal_bound(curvature, convex=True).max(axis=1)
-    excess, coupling = curvature.diagonal - bound[:, None], curvature.coupling
-
-    def remainder(change: Array) -> Array:
-        predictions = rows.T @ change
-        curved = excess * predictions
-        if coupling is not None:
-            curved -= coupling * np.einsum("ij,ij->i", coupling, predictions)[:, None]
-        return np.asarray(rows @ curved)
-
-    factor = rows * np.sqrt(bound)
-    is_gram = len(rows) <= len(bound)
-    return Splitting(model, factor @ factor.T if is_gram else factor, is_gram, remainder)
 
 
 def _metric(model: Model, is_tall: bool) -> Array:

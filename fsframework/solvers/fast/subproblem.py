@@ -10,8 +10,7 @@ from fsframework.solvers.fast.anderson import iterate
 from fsframework.solvers.fast.couplings import restricted_forms
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.loss_model import LossModel
-from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
-from fsframework.solvers.fast.splitting import Stalled
+from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, Stalled
 from fsframework.stationarity import RowPenalty
 
 
@@ -27,13 +26,14 @@ class Experience:
         The estimated curvature of the regularizers that give only a value and a gradient.
     caution : float
         A factor on the inner tolerance.
-    splitting_works : bool
+    sweeps_only : bool
+        Whether another inner method has stalled, which leaves coordinate descent.
     """
 
     loss_damping: float = 1e-6
     general_damping: float = 0.0
     caution: float = 1.0
-    splitting_works: bool = True
+    sweeps_only: bool = False
 
 
 class Subproblem:
@@ -48,11 +48,11 @@ class Subproblem:
     def minimize(self, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
         point, objective, m = self.point, self.objective, len(self.working_set)
-        loss = LossModel(point, self.working_set, self.experience.splitting_works)
+        loss = LossModel(point, self.working_set, self.experience.sweeps_only)
         try:
             rows = self._descend(loss, tol) if len(self.start) else self.start
         except Stalled:
-            self.experience.splitting_works = False
+            self.experience.sweeps_only = True
             return self.minimize(tol)
         offset = rows[m] if self.free_intercept else point.best_offset
         predictions = loss.predictions(rows[:m])

@@ -1,7 +1,7 @@
 """Turn features into a few codes each, stored sparsely."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from annotated_types import Ge, Le
@@ -9,7 +9,6 @@ from annotated_types import Ge, Le
 from fsframework import Array, Data
 
 Bins: TypeAlias = Annotated[int, Ge(2), Le(255)]
-_THIN = 0.12  # below this share of non-zero entries, a dense X is worth handling as a sparse one
 _BLOCK = 1 << 20
 
 
@@ -40,26 +39,9 @@ class Codes(NamedTuple):
         return Codes(starts, moved[kept].astype(np.uint32), self.codes[kept], self.levels, len(rows))
 
 
-def thin_features(data: Data) -> Any:
-    """The unscaled X as a CSC array if it is sparse or mostly zero, and otherwise None."""
-
-    def build() -> Any:
-        from scipy.sparse import csr_array
-
-        if not isinstance(data.raw, np.ndarray):
-            return data.raw
-        present = data.raw != 0
-        if np.count_nonzero(present) > _THIN * present.size:
-            return None
-        rows, columns = np.divmod(np.flatnonzero(present), data.n_features)
-        return csr_array((data.raw[rows, columns].astype(float), (rows, columns)), shape=present.shape).tocsc()
-
-    return data.cached("thin_features", build)
-
-
 def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:
     """Blocks of columns as CSC arrays. Full columns need no row indices."""
-    if (thin := thin_features(data)) is not None:
+    if not isinstance(thin := data.compact, np.ndarray):
         yield thin.indptr.astype(np.intp), thin.indices.astype(np.uint32), thin.data
         return
     n, step = data.n_samples, max(_BLOCK // data.n_samples, 16)

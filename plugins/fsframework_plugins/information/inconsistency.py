@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, Matrix, thread_map
-from fsframework_plugins.information.binning import thin_features
+from fsframework import Array, Data, thread_map
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
 _TILE = 1024
@@ -88,7 +87,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
     from fsframework_plugins.information.affinity_kernels import WIDTH, sparse_product
 
     X = data.centered()[0]
-    if (thin := thin_features(data)) is None:
+    if not X.is_sparse:
         dense = X.toarray()
 
         def dense_panel(rows: slice) -> Callable[[int, Array], object]:
@@ -98,14 +97,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
 
         return np.einsum("ij,ij->i", dense, dense), dense_panel
 
-    # Distances ignore centring, so the stored entries only need their columns' scale.
-    if X.is_sparse:
-        scaled = csr_array(X.values)
-    else:
-        centered = Matrix(thin).minus(Matrix(thin).means())
-        raw_norms = centered.squared_norms()
-        factors = np.sqrt(np.divide(X.squared_norms(), raw_norms, out=np.zeros(len(raw_norms)), where=data.usable))
-        scaled = csr_array(centered.values.multiply(factors[None, :]))
+    scaled = csr_array(X.values)  # distances ignore centring
     arrays = _csr_arrays(scaled)
 
     def sparse_panel(rows: slice) -> Callable[[int, Array], object]:

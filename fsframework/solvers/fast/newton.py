@@ -1,0 +1,89 @@
+"""Inner methods for a loss that is not quadratic, when there is no sparsity.
+
+The working set is then every column, and their correlations would stall coordinate descent.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
+from fsframework.solvers.fast.coordinate_descent import diagonal_bound
+from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
+from fsframework.solvers.fast.splitting import Splitting
+from fsframework.terms.loss import Curvature
+
+
+@dataclass
+class Hessian:
+    """The loss's Hessian on some columns of X, followed by a column of ones if ``has_ones``."""
+
+    columns: Matrix
+    has_ones: bool
+    curvature: Curvature
+
+    def times(self, rows: Array) -> Array:
+        m, (diagonal, coupling) = self.columns.shape[1], self.curvature
+        predictions = self.columns @ rows[:m]
+        if self.has_ones:
+            predictions += rows[m]
+        curved = diagonal * predictions
+        if coupling is not None:
+            curved -= coupling * np.einsum("ij,ij->i", coupling, predictions)[:, None]
+        product = self.columns.T @ curved
+        return np.vstack([product, np.ones(len(curved)) @ curved]) if self.has_ones else product
+
+    def mean_diagonal(self) -> Array:
+        """Its diagonal, averaged over the columns of W."""
+        diagonal, coupling = self.curvature
+        weights = (diagonal if coupling is None else diagonal - coupling**2).mean(axis=1)
+        return np.append(self.columns.squared_norms(weights), [weights.sum()] * self.has_ones)
+
+
+class ConjugateGradients:
+    """For a model without kinks. Columns of W that nothing joins get step lengths of their own."""
+
+    def __init__(self, model: Model, hessian: Hessian) -> None:
+        self._model, self._hessian = model, hessian
+        self._diagonal = hessian.mean_diagonal() + model.form_curvature
+        self._summed = "ij,ij->j" if hessian.curvature.coupling is None and model.couplings is None else "ij,ij->"
+        self.W = model.start.copy()
+        self.state = self.W.reshape(-1)
+
+    def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
+        model, W, ridge = self._model, self.W, separable.ridge[:, None]
+        nothing = Separable(np.zeros(W.shape), np.zeros(W.shape), separable.ridge)
+        curved = np.zeros(W.shape) if np.array_equal(W, model.start) else self._hessian.times(W - model.start)
+        pull = -(model.coupled(W, separable).linear + ridge * W + curved)
+        direction, last, violation = np.zeros(W.shape), np.ones(()), np.inf
+        for _ in range(MAX_ROUNDS):
+            scaled = pull / (self._diagonal[:, None] + ridge)
+            size = np.einsum(self._summed, pull, scaled)
+            direction, last = scaled + size / last * direction, np.where(size > 0, size, 1.0)
+            by_loss = self._hessian.times(direction)
+            bent = by_loss + ridge * direction + model.coupled(direction, nothing).linear
+            bend = np.where(size > 0, np.einsum(self._summed, direction, bent), 1.0)
+            if not np.all(bend > 0):
+                raise Stalled
+            W += size / bend * direction
+            pull -= size / bend * bent
+            curved += size / bend * by_loss
+            if (violation := np.sqrt(np.einsum("ij,ij->i", pull, pull).max())) <= tol:
+                break
+        return violation, model.value(Expansion(W, curved, model.coupled(W, separable)), separable)
+
+
+def curved_splitting(model: Model, hessian: Hessian) -> Splitting:
+    """Splitting on a Hessian that lies above those of all columns of W. Sparse columns must be few."""
+    (n, m), curvature = hessian.columns.shape, hessian.curvature
+    bound = diagonal_bound(curvature, convex=True).max(axis=1)
+    remainder = replace(hessian, curvature=Curvature(curvature.diagonal - bound[:, None], curvature.coupling)).times
+    columns, size = hessian.columns.weighted(bound), len(model.start)
+    if size > n and not columns.is_sparse:
+        return Splitting(model, np.vstack([columns.values.T, np.sqrt(bound)])[:size], False, remainder)
+    gram = np.empty((m + 1, m + 1))
+    gram[:m, :m] = columns.T @ columns
+    gram[m] = gram[:, m] = np.append(hessian.columns.T @ bound, bound.sum())
+    return Splitting(model, np.ascontiguousarray(gram[:size, :size]), True, remainder)
