@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from fsframework.stationarity import RowPenalty
     from fsframework.terms.quadratic import QuadraticForm
 
+_SAME_FOR_ALL_ALPHAS = {"forms", "row_weights", "curvature_at_zero", "kappa", "form_curvature", "steps", "scales"}
+
 
 @dataclass(eq=False)
 class Objective:
@@ -37,6 +39,8 @@ class Objective:
         A mask of the rows that are held at zero.
     exempt : ndarray, optional
         The positions of rows that no term penalises. Regularizers see them as zero.
+    solves_ahead : int
+        How many related solves will follow this one. A solver may prepare for them.
     """
 
     data: Data
@@ -49,6 +53,7 @@ class Objective:
     penalty_weights: Array | None = None
     pinned: Array | None = None
     exempt: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    solves_ahead: int = 0
 
     def __post_init__(self) -> None:
         if reasons := [reason for term in self.terms for reason in term.refusals(self.data)]:
@@ -63,7 +68,10 @@ class Objective:
 
     def with_(self, **changes: Any) -> Objective:
         """A copy with some fields changed. It shares what was built from the data."""
-        return replace(self, **changes)
+        other = replace(self, **changes)
+        if changes.keys() <= {"alpha", "solves_ahead"}:
+            vars(other).update({name: value for name, value in vars(self).items() if name in _SAME_FOR_ALL_ALPHAS})
+        return other
 
     @cached_property
     def X(self) -> Matrix:
@@ -217,12 +225,10 @@ class Objective:
         offset = (
             np.zeros(W.shape[1]) if intercept is None or not self.fit_intercept else intercept + self.column_means @ W
         )
-        support = np.flatnonzero(W.any(axis=1))
-        predictions = self.X @ W if 4 * len(support) > len(W) else self.X.columns(support) @ W[support]
-        return Point(self, W, offset, support, predictions + offset)
+        return Point(self, W, offset, np.flatnonzero(W.any(axis=1)))
 
     @cached_property
-    def _latest(self) -> list[Array]:
+    def _latest(self) -> list[Any]:
         """The products with X of the latest solution with this loss, which the next solve usually starts from."""
         return self.data.cached(("latest", self.loss.identity(), self.fit_intercept), list)
 
@@ -230,18 +236,16 @@ class Objective:
         """The objective at a solution of this or a related objective."""
         if not self._latest or self._latest[0] is not solution.weights or not self.steps[self._latest[2]].all():
             return self.at(solution.weights, solution.intercept)
-        W, offset, support, predictions, gradient = self._latest
-        point = Point(self, W.copy(), offset, support, predictions)
-        point.loss_gradient = gradient
-        return point
+        W, offset, support, results = self._latest
+        return Point(self, W.copy(), offset, support).knowing(**results)
 
     def solution(self, point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
         """Report a point with its true objective and residual."""
         intercept = point.offset - self.column_means[point.support] @ point.W[point.support]
-        residual = point.residual
+        value, residual = point.value, point.residual
         if self.live_columns is None:
-            self._latest[:] = [point.W, point.offset, point.support, point.predictions, point.loss_gradient]
-        return Solution(point.W, intercept, point.value, residual, residual <= tol, n_iter, self.alpha, list(history))
+            self._latest[:] = [point.W, point.offset, point.support, point.loss_results()]
+        return Solution(point.W, intercept, value, residual, residual <= tol, n_iter, self.alpha, list(history))
 
     def entering_alphas(self, solution: Solution) -> Array:
         """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""

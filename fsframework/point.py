@@ -13,6 +13,7 @@ from fsframework.aliases import Array
 if TYPE_CHECKING:
     from fsframework.objective import Objective
 
+_OF_THE_LOSS = "predictions", "loss_value", "loss_gradient", "offset_gradient"
 _NO_SLOPES = np.empty((0, 0))
 
 
@@ -24,7 +25,24 @@ class Point:
     W: Array
     offset: Array
     support: Array
-    predictions: Array
+
+    def knowing(self, **results: Any) -> Point:
+        """Supply results that the caller has a quicker way to."""
+        vars(self).update(results)
+        return self
+
+    def loss_results(self) -> dict[str, Any]:
+        """What is known so far that holds for every objective with this loss."""
+        return {name: result for name, result in vars(self).items() if name in _OF_THE_LOSS}
+
+    @cached_property
+    def predictions(self) -> Array:
+        X, W, support = self.objective.X, self.W, self.support
+        return np.asarray((X @ W if 4 * len(support) > len(W) else X.columns(support) @ W[support]) + self.offset)
+
+    @cached_property
+    def loss_value(self) -> float:
+        return self.objective.loss_value(self.predictions)
 
     @cached_property
     def prediction_gradient(self) -> Array:
@@ -101,7 +119,7 @@ class Point:
         if objective.forms:
             signed, magnitudes = self.form_gradients[:, self.support]
             value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))
-        return value + objective.loss_value(self.predictions) + objective.general_value(self.W)
+        return value + self.loss_value + objective.general_value(self.W)
 
     @cached_property
     def violations(self) -> Array:

@@ -12,6 +12,7 @@ from fsframework.errors import InputError
 from fsframework.objective import Objective
 from fsframework.penalty_weights import weights_from_scorer
 from fsframework.runtime.progress import progress
+from fsframework.runtime.threads import serial_blas
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.solver import Solution, Solver
@@ -81,14 +82,16 @@ def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **argument
     return follow_path(objective, solver, [_checked_alpha(alpha) for alpha in alphas], start)
 
 
+@serial_blas()
 def follow_path(
     objective: Objective, solver: Solver, alphas: list[float], start: Solution | None = None
 ) -> list[Solution]:
     """`solve_path` for an objective that is already built."""
-    solutions = {}
+    solutions: dict[int, Solution] = {}
     with progress("Solving the path", len(alphas)) as advance:
         for index in sorted(range(len(alphas)), key=lambda index: -alphas[index]):
-            start = solutions[index] = solver.solve(objective.with_(alpha=alphas[index]), start)
+            objective = objective.with_(alpha=alphas[index], solves_ahead=len(alphas) - len(solutions) - 1)
+            start = solutions[index] = solver.solve(objective, start)
             advance()
     return [solutions[index] for index in range(len(alphas))]
 

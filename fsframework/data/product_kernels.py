@@ -13,26 +13,31 @@ from fsframework.runtime.compiling import compiled, inlined
 from fsframework.runtime.vectors import lanes, load, load_within, store, store_within, zero
 
 
+@inlined
+def eight_products(A: Array, first: int, gap: int, depth: int, B: Array, start: int, stride: int) -> tuple[Any, ...]:
+    """Eight rows of A, ``gap`` apart, times the ``depth`` vectors that lie ``stride`` apart in the flat B."""
+    j0, j1, j2, j3 = np.uintp(first), np.uintp(first + gap), np.uintp(first + 2 * gap), np.uintp(first + 3 * gap)
+    j4, j5, j6, j7 = j0 + np.uintp(4 * gap), j1 + np.uintp(4 * gap), j2 + np.uintp(4 * gap), j3 + np.uintp(4 * gap)
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero(B)
+    for i in range(depth):
+        b = load(B, start + i * stride)
+        s0, s1, s2, s3 = s0 + b * A[j0, i], s1 + b * A[j1, i], s2 + b * A[j2, i], s3 + b * A[j3, i]
+        s4, s5, s6, s7 = s4 + b * A[j4, i], s5 + b * A[j5, i], s6 + b * A[j6, i], s7 + b * A[j7, i]
+    return s0, s1, s2, s3, s4, s5, s6, s7
+
+
 @compiled
 def along_rows(A: Array, B: Array, out: Array) -> None:
-    """``out = A @ B``, eight rows at a time. B is flat, with `SPARE` entries after its last row."""
+    """``out = A @ B``. B is flat, with `SPARE` entries after its last row."""
     (m, k), r = A.shape, out.shape[1]
-    height, gap = (8, np.uintp(1)) if m >= 8 else (1, np.uintp(0))  # in a short matrix, one row stands for all eight
+    height, gap = (8, 1) if m >= 8 else (1, 0)  # in a short matrix, one row stands for all eight
     for top in range(0, m, 64):
         for c in range(0, r, lanes(B)):
             for first in range(top, min(top + 64, m), height):
-                j0 = np.uintp(min(first, m - height))
-                j1, j2, j3 = j0 + gap, j0 + gap + gap, j0 + gap + gap + gap
-                j4 = j3 + gap
-                j5, j6, j7 = j4 + gap, j4 + gap + gap, j4 + gap + gap + gap
-                s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero(B)
-                for i in range(k):
-                    b = load(B, i * r + c)
-                    s0, s1, s2, s3 = s0 + b * A[j0, i], s1 + b * A[j1, i], s2 + b * A[j2, i], s3 + b * A[j3, i]
-                    s4, s5, s6, s7 = s4 + b * A[j4, i], s5 + b * A[j5, i], s6 + b * A[j6, i], s7 + b * A[j7, i]
-                for sums in (s0, s1, s2, s3, s4, s5, s6, s7):
-                    store_within(out, (j0, c), sums)
-                    j0 += gap
+                j = min(first, m - height)
+                for sums in eight_products(A, j, gap, k, B, c, r):
+                    store_within(out, (j, c), sums)
+                    j += gap
 
 
 @compiled

@@ -5,7 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import MultiTaskLasso
 
 from fsframework import InputError, solve, solve_path
-from fsframework.checking.residual import plain_residual
+from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.solvers.fast import loss_model
 from fsframework.solving import pose
 from tests import problems
@@ -107,6 +107,18 @@ def test_path_matches_separate_solves_in_the_given_order():
     alphas = [3.0, 30.0, 10.0]
     for alpha, solution in zip(alphas, solve_path(X, y, alphas, tol=1e-9), strict=True):
         np.testing.assert_allclose(solution.weights, solve(X, y, alpha=alpha, tol=1e-9).weights, atol=1e-7)
+
+
+@pytest.mark.parametrize("weights", [None, 1 + np.arange(400) % 3])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_a_path_on_tall_data_reports_true_objectives_and_residuals(fit_intercept, weights):
+    X, y = problems.classes(400, 60)
+    X, Y = X + 3, problems.one_hot(y) + 1e3 * fit_intercept
+    arguments = {"fit_intercept": fit_intercept, "sample_weight": weights, "regularizers": ["ridge"], "tol": 1e-7}
+    for solution in solve_path(X, Y, np.geomspace(300, 0.1, 12), **arguments):
+        point = pose(X, Y, alpha=solution.alpha, **arguments)[0].at(solution.weights, solution.intercept)
+        assert plain_residual(point) < 2e-7
+        assert solution.objective == pytest.approx(plain_value(point), rel=1e-10)
 
 
 def test_default_path_starts_empty_and_grows():

@@ -4,8 +4,12 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
+from fsframework.data.products import product
 from fsframework.objective import Objective
 from fsframework.runtime.compiling import compiled
+
+_LARGEST_WHOLE = 4000
+_COLUMNS_PER_PASS = 12  # columns of the Gram matrix that BLAS computes in the time of one thin pass over X
 
 
 class GramStore:
@@ -17,6 +21,20 @@ class GramStore:
         self._order = np.empty(0, dtype=np.intp)
         self._gram, self._dense = np.empty((0, 0)), np.empty((0, X.shape[0]))
         self._held: Matrix
+        self._passes, self.is_complete = 0, False
+
+    def weigh_completion(self, r: int, passes_ahead: int) -> None:
+        """Count one pass over X for r targets. Compute the whole matrix once that costs less than such passes."""
+        self._passes += 1
+        (n, d), spared = self._X.shape, _COLUMNS_PER_PASS * -(-r // 8) * max(self._passes, passes_ahead)
+        if not (self.is_complete or self._X.is_sparse) and d <= min(n / 2, 2 * spared, _LARGEST_WHOLE):
+            X = self._X.weighted(self._weights)
+            self._gram, self._dense, self._held, self.is_complete = X.T @ X, self._dense[:0].copy(), self._X, True
+            self._places = self._order = np.arange(d)
+
+    def gram_times(self, W: Array) -> Array:
+        """The product of the complete matrix with W."""
+        return product(self._gram, W)
 
     def among(self, columns: Array, factor: float, padded: int) -> Array:
         """``factor`` times the Gram matrix of some columns, padded with zeros to a square of side ``padded``."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,19 @@ class LossModel:
         """The working set's columns times their rows of W."""
         return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
 
+    def results(self, rows: Array) -> dict[str, Any] | None:
+        """The loss's value and gradients at new rows and the old intercept, if they need no product with X."""
+        if self._store is None or not self._store.is_complete:
+            return None
+        point, change = self._point, np.zeros(self._point.W.shape)
+        change[self._working_set] = rows - point.W[self._working_set]
+        curved = self._store.gram_times(self._objective.curvature_at_zero[0] * change)
+        return {
+            "loss_value": point.loss_value + float(np.vdot(point.loss_gradient + curved / 2, change)),
+            "loss_gradient": point.loss_gradient + curved,
+            "offset_gradient": point.offset_gradient,
+        }
+
     def method(self, model: Model) -> InnerMethod:
         if not self._objective.curvature_at_zero[1]:
             return self._newton_method(model)
@@ -60,6 +74,7 @@ class LossModel:
         size = m if self._may_split else whole_blocks(m)
         if is_gram:
             self._store = gram_store(self._objective)
+            self._store.weigh_completion(model.start.shape[1], self._objective.solves_ahead)
             rows = self._store.among(self._working_set, constant, size)
         else:
             rows, roots = (
@@ -112,7 +127,7 @@ class LossModel:
 def _rounds_that_splitting_costs(n: int, m: int, r: int, entries: int) -> int:
     """How many rounds of sparse sweeps take as long as one whole solve by splitting. Both costs are in nanoseconds."""
     vectors = -(-r // 8)
-    splitting = 0.3 * entries**2 / n + m**3 / 75 + m * m * (7 + 2 * vectors) + 3e5
+    splitting = 0.3 * entries**2 / n + m**3 / 330 + m * m * (5 + 2 * vectors) + 3e5
     return int(splitting / (45 * m + vectors * (45 * m + 2.2 * entries + 12 * n) + 3e4))
 
 

@@ -49,6 +49,7 @@ class FastSolver(Solver):
                 experience.caution = (
                     max(experience.caution / 10, 1e-4) if stagnates else min(2 * experience.caution, 1.0)
                 )
+                experience.sweeps_only &= point.residual < 0.7 * before
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
 
@@ -102,6 +103,5 @@ def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
             (point.W + proposal.W) / 2,
             (point.offset + proposal.offset) / 2,
             np.union1d(point.support, proposal.support),
-            (point.predictions + proposal.predictions) / 2,
-        )
+        ).knowing(predictions=(point.predictions + proposal.predictions) / 2)
     return point, False

@@ -8,15 +8,14 @@ measures the residual in double precision.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from fsframework.aliases import Array
 from fsframework.data.products import product
-from fsframework.runtime.vectors import SPARE
 from fsframework.solvers.fast.anderson import History
 from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.factor import Factor, factorize
 from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
-from fsframework.solvers.fast.splitting_kernels import Inverse, Iterate, coupling_bounds, run_rounds, start_point
+from fsframework.solvers.fast.splitting_kernels import Iterate, coupling_bounds, run_rounds, start_point
 
 _WORK_PER_CALL = 1e10  # multiplications, after which Python gets a chance to notice Ctrl-C
 
@@ -36,30 +35,10 @@ class Splitting:
         self.state = self.W.reshape(-1)
         self._metric = _metric(model, 2 * len(model.start) < model.n_samples)
         self._factored_ridge: Array | None = None
-        self._inverse: Inverse
+        self._factor: Factor
 
     def _curved(self, change: Array) -> Array:
         return product(self._hessian, change if self._is_gram else product(self._hessian.T, change))
-
-    def _factor(self, scale: Array) -> Inverse:
-        """Invert ``I + S hessian S`` with ``S = diag(scale)``, through the smaller of its two sides."""
-        scaled = np.multiply(self._hessian, scale[:, None], out=np.empty(self._hessian.shape, np.float32))
-        if self._is_gram:
-            scaled *= scale.astype(np.float32)
-        system = scaled.T if self._is_gram else blas.ssyrk(1.0, scaled.T, lower=1)
-        system.T.reshape(-1)[:: len(system) + 1] += 1.0
-        lower, failed = lapack.spotrf(system, lower=1, overwrite_a=1)
-        if failed:
-            raise Stalled
-        inverse = lapack.strtri(lower, lower=1, overwrite_c=1)[0]
-        if self._is_gram:
-            half = lapack.slauum(inverse, lower=1, overwrite_c=1)[0]
-            matrix = np.add(half, half.T, order="C")
-            matrix.reshape(-1)[:: len(matrix) + 1] /= 2
-        else:
-            matrix = blas.strmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
-        right, middle, solved = np.zeros((3, self.W.size + SPARE), np.float32)
-        return Inverse(matrix, self._is_gram, right, middle, solved[:-SPARE])
 
     def _anchor(self, now: Iterate, separable: Separable) -> Expansion:
         """Take the gradient at W in double precision, so that single precision only ever meets a correction."""
@@ -78,15 +57,15 @@ class Splitting:
         model, W, r = self._model, self.W, self.W.shape[1]
         scale = 1 / np.sqrt(self._metric + separable.ridge)
         if self._factored_ridge is None or not np.array_equal(self._factored_ridge, separable.ridge):
-            self._factored_ridge, self._inverse = separable.ridge, self._factor(scale)
+            self._factored_ridge, self._factor = separable.ridge, factorize(self._hessian, self._is_gram, scale, r)
         room = np.zeros((6, W.size))
         now = Iterate._make([*room, separable.slopes.ravel(), np.sqrt(self._metric).repeat(r), scale.repeat(r)])
         state = room[: 3 if self._remainder else 1 if model.couplings is None else 2].reshape(-1)
         now.slopes[:], first = now.fixed_slopes, self._anchor(now, separable)
         self._lag_behind(now)
         start_point(W, now, model.penalty, model.couplings)
-        arguments = W, state, now, self._inverse, History.starting_at(state, W.size), model.penalty, model.couplings
-        batch = 1 if self._remainder else int(_WORK_PER_CALL / self._inverse.matrix.size / r) + 1
+        arguments = W, state, now, self._factor, History.starting_at(state, W.size), model.penalty, model.couplings
+        batch = 1 if self._remainder else int(_WORK_PER_CALL / self._hessian.size / r) + 1
         # The violation is some multiple of the gap's length. Each measurement that fails raises the guess.
         amplification, length, left = 5 * np.sqrt(model.kappa.sum()) / len(W), -1.0, MAX_ROUNDS
         while left:

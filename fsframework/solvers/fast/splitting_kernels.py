@@ -6,26 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.data.product_kernels import along_rows
 from fsframework.runtime.compiling import compiled, compiled_leaf
+from fsframework.runtime.vectors import SPARE
 from fsframework.solvers.fast.anderson import History, extrapolate
 from fsframework.solvers.fast.descent import Couplings, add_couplings
+from fsframework.solvers.fast.factor import Factor, solve
 from fsframework.stationarity import RowPenalty, apply_prox, thresholded
 
 _RELAXATION = 1.5  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
-
-
-class Inverse(NamedTuple):
-    """The inverse of ``I + S hessian S``, where S is diagonal, and room for products with it.
-
-    It is ``matrix`` if ``is_whole``, and otherwise ``I - matrix @ matrix.T`` by Woodbury's identity.
-    """
-
-    matrix: Array
-    is_whole: bool
-    right: Array
-    middle: Array
-    solved: Array
 
 
 class Iterate(NamedTuple):
@@ -79,7 +67,7 @@ def run_rounds(
     W: Array,
     state: Array,
     now: Iterate,
-    inverse: Inverse,
+    factor: Factor,
     history: History,
     penalty: RowPenalty,
     couplings: Couplings | None,
@@ -90,8 +78,7 @@ def run_rounds(
     extrapolated.
     """
     point, _, lag, anchor, gradient, gap, _, roots, scale = now
-    matrix, is_whole, right, middle, solved = inverse
-    flat, r = W.reshape(-1), W.shape[1]
+    flat, right, solved = W.reshape(-1), np.zeros(W.size + SPARE, np.float32), np.empty(W.size, np.float32)
     for done in range(most):
         extrapolate(history, state, length * length, 10.0, length < 0.0)  # before the first round, this does nothing
         _shrink_rows(W, now, penalty)
@@ -100,13 +87,7 @@ def run_rounds(
         for i in range(len(point)):
             pull = gradient[i] + lag[i] + (0.0 if couplings is None else gap[i])
             right[i] = scale[i] * (roots[i] * (roots[i] * (2.0 * flat[i] - anchor[i]) - point[i]) - pull)
-        if is_whole:
-            along_rows(matrix, right, solved.reshape(W.shape))
-        else:
-            along_rows(matrix.T, right, middle[: matrix.shape[1] * r].reshape(-1, r))
-            along_rows(matrix, middle, solved.reshape(W.shape))
-            for i in range(len(point)):
-                solved[i] = right[i] - solved[i]
+        solve(factor, right, solved.reshape(W.shape))
         length = 0.0
         for i in range(len(point)):
             gap[i] = scale[i] * solved[i] + anchor[i] - flat[i]

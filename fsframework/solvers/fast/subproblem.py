@@ -54,11 +54,14 @@ class Subproblem:
         except Stalled:
             self.experience.sweeps_only = True
             return self.minimize(tol)
+        W, support = self._all_rows(rows), self.working_set[rows[:m].any(axis=1)]
+        if point.offset_gradient @ point.offset_gradient <= (1e-4 * tol) ** 2 and (results := loss.results(rows)):
+            return Point(objective, W, point.offset, support).knowing(**results)
         offset = rows[m] if self.free_intercept else point.best_offset
         predictions = loss.predictions(rows[:m])
         if objective.fit_intercept:
             predictions += offset
-        return Point(objective, self._all_rows(rows), offset, self.working_set[rows[:m].any(axis=1)], predictions)
+        return Point(objective, W, offset, support).knowing(predictions=predictions)
 
     def _rows(self, per_feature: Array, for_intercept: Array | float = 0.0) -> Array:
         rows = per_feature.take(self.working_set, axis=0)

@@ -1,0 +1,78 @@
+"""Solve with ``I + S hessian S`` for a diagonal S, in single precision, through the smaller of its two sides."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from fsframework.aliases import Array
+from fsframework.data.product_kernels import along_rows, eight_products
+from fsframework.runtime.compiling import compiled
+from fsframework.runtime.vectors import SPARE, lanes, load, store, store_within, zero
+from fsframework.solvers.fast.model import Stalled
+
+
+class Factor(NamedTuple):
+    """The system is ``matrix.T @ matrix`` if ``is_triangular``, padded to whole eights.
+
+    Otherwise its inverse is ``I - matrix @ matrix.T``, by Woodbury's identity. ``room`` is for `solve`.
+    """
+
+    matrix: Array
+    is_triangular: bool
+    room: Array
+
+
+def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
+    """Unless ``is_gram``, the Hessian is ``hessian @ hessian.T``."""
+    size = len(hessian) + -len(hessian) % 8 if is_gram else hessian.shape[1]
+    scaled = np.zeros((size, size) if is_gram else hessian.shape, np.float32)
+    _scale(hessian, scale, scale if is_gram else np.ones(size), scaled)
+    system = scaled.T if is_gram else blas.ssyrk(1.0, scaled.T, lower=1)
+    system.T.reshape(-1)[:: size + 1] += 1.0
+    lower, failed = lapack.spotrf(system, lower=1, overwrite_a=1, clean=0)
+    if failed:
+        raise Stalled
+    matrix = lower if is_gram else blas.strsm(1.0, lower, scaled.T, lower=1, overwrite_b=1)
+    return Factor(matrix.T, is_gram, np.zeros(size * max(r, SPARE) + SPARE, np.float32))
+
+
+@compiled
+def _scale(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
+    for j in range(len(rows)):
+        for i in range(len(columns)):
+            out[j, i] = rows[j] * matrix[j, i] * columns[i]
+
+
+@compiled
+def solve(factor: Factor, right: Array, out: Array) -> None:
+    """Set ``out`` to the solution. ``right`` is flat, with `SPARE` entries after its last row."""
+    matrix, is_triangular, room = factor
+    (m, r), size, step = out.shape, matrix.shape[1], lanes(room)
+    if is_triangular:
+        for c in range(0, r, step):
+            for j in range(size):
+                store(room, j * step, load(right, j * r + c) if j < m else zero(room))
+            _substitute(matrix.T[::1, ::1], room, 0, step)
+            _substitute(matrix[::-1, ::-1], room, (size - 1) * step, -step)
+            for j in range(m):
+                store_within(out, (j, c), load(room, j * step))
+    else:
+        along_rows(matrix.T, right, room[: size * r].reshape(size, r))
+        along_rows(matrix, room, out)
+        flat = out.reshape(-1)
+        for i in range(len(flat)):
+            flat[i] = right[i] - flat[i]
+
+
+@compiled
+def _substitute(lower: Array, work: Array, start: int, stride: int) -> None:
+    """Solve a triangular system for the vectors that lie ``stride`` apart in ``work``, in place."""
+    for first in range(0, len(lower), 8):
+        j = first
+        for known in eight_products(lower, first, 1, first, work, start, stride):
+            left = load(work, start + j * stride) - known
+            for i in range(first, j):
+                left = left - load(work, start + i * stride) * lower[np.uintp(j), np.uintp(i)]
+            store(work, start + j * stride, left * (np.float32(1.0) / lower[np.uintp(j), np.uintp(j)]))
+            j += 1
