@@ -65,7 +65,7 @@ class LossModel:
             return self._newton_method(model)
         if self._objective.X.is_sparse:
             return self._sparse_method(model)
-        return self._dense_method(model, len(self._working_set) <= min(model.n_samples, _LARGEST_GRAM))
+        return self._dense_method(model, len(self._working_set) <= min(self._objective.data.n_samples, _LARGEST_GRAM))
 
     def _dense_method(self, model: Model, is_gram: bool) -> InnerMethod:
         """For a quadratic loss, on the Gram matrix or on dense columns."""
@@ -78,7 +78,7 @@ class LossModel:
             rows = self._store.among(self._working_set, constant, size)
         else:
             rows, roots = (
-                np.zeros((size, model.n_samples)),
+                np.zeros((size, self._objective.data.n_samples)),
                 np.sqrt(constant if weights is None else constant * weights),
             )
             np.multiply(self._columns.values.T, roots, out=rows[:m])
@@ -119,7 +119,7 @@ class LossModel:
                 return curved_splitting(model, hessian)
         if columns.is_sparse:
             return CoordinateDescent(model, sparse_sweeps(columns, r, size > m, curvature, convex), convex)
-        rows = np.zeros((whole_blocks(size), model.n_samples))
+        rows = np.zeros((whole_blocks(size), self._objective.data.n_samples))
         rows[:m], rows[m:size] = columns.values.T, 1.0
         return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
 

@@ -38,7 +38,6 @@ class Model:
         The quadratic regularizers' share of it.
     """
 
-    n_samples: int
     start: Array
     kappa: Array
     form_curvature: Array

@@ -14,10 +14,11 @@ from fsframework.data.products import product
 from fsframework.solvers.fast.anderson import History
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.factor import Factor, factorize
+from fsframework.solvers.fast.metric import Metric
 from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
-from fsframework.solvers.fast.splitting_kernels import Iterate, coupling_bounds, run_rounds, start_point
+from fsframework.solvers.fast.splitting_kernels import Iterate, run_rounds, start_point
 
-_WORK_PER_CALL = 1e10  # multiplications, after which Python gets a chance to notice Ctrl-C
+_LEG = 12  # rounds between looks at the metric
 
 
 class Splitting:
@@ -33,53 +34,38 @@ class Splitting:
         self._model, self._hessian, self._is_gram, self._remainder = model, hessian, is_gram, remainder
         self.W = model.start.copy()
         self.state = self.W.reshape(-1)
-        self._metric = _metric(model, 2 * len(model.start) < model.n_samples)
-        self._factored_ridge: Array | None = None
+        room = np.zeros((len(Iterate._fields), self.W.size))
+        self._now = Iterate(*room)
+        self._extrapolated = room[: 3 if remainder else 1 if model.couplings is None else 2].reshape(-1)
+        self._metric, self._factored = Metric(model), np.empty(0)
         self._factor: Factor
-
-    def _curved(self, change: Array) -> Array:
-        return product(self._hessian, change if self._is_gram else product(self._hessian.T, change))
-
-    def _anchor(self, now: Iterate, separable: Separable) -> Expansion:
-        """Take the gradient at W in double precision, so that single precision only ever meets a correction."""
-        W, change = self.W.copy(), self.W - self._model.start
-        curved = self._curved(change) if change.any() else change
-        now.anchor[:], now.gradient[:] = W.ravel(), (separable.linear + separable.ridge[:, None] * W + curved).ravel()
-        if self._remainder is not None:
-            curved = curved + self._remainder(change)
-        return Expansion(W, curved, self._model.coupled(W, separable))
-
-    def _lag_behind(self, now: Iterate) -> None:
-        if self._remainder is not None:
-            now.lag[:] = self._remainder(self.W + now.gap.reshape(self.W.shape) - self._model.start).ravel()
+        self._history: History
+        self._length: float
+        self._mark: tuple[Array, Array] | None
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
-        model, W, r = self._model, self.W, self.W.shape[1]
-        scale = 1 / np.sqrt(self._metric + separable.ridge)
-        if self._factored_ridge is None or not np.array_equal(self._factored_ridge, separable.ridge):
-            self._factored_ridge, self._factor = separable.ridge, factorize(self._hessian, self._is_gram, scale, r)
-        room = np.zeros((6, W.size))
-        now = Iterate._make([*room, separable.slopes.ravel(), np.sqrt(self._metric).repeat(r), scale.repeat(r)])
-        state = room[: 3 if self._remainder else 1 if model.couplings is None else 2].reshape(-1)
-        now.slopes[:], first = now.fixed_slopes, self._anchor(now, separable)
-        self._lag_behind(now)
+        model, W, now = self._model, self.W, self._now
+        now.slopes[:] = now.fixed_slopes[:] = separable.slopes.ravel()
+        now.gap[:] = 0.0
+        first = self._anchor(separable)
+        self._lag_behind()
+        self._use_metric(separable)
         start_point(W, now, model.penalty, model.couplings)
-        arguments = W, state, now, self._factor, History.starting_at(state, W.size), model.penalty, model.couplings
-        batch = 1 if self._remainder else int(_WORK_PER_CALL / self._hessian.size / r) + 1
+        self._restart()
         # The violation is some multiple of the gap's length. Each measurement that fails raises the guess.
-        amplification, length, left = 5 * np.sqrt(model.kappa.sum()) / len(W), -1.0, MAX_ROUNDS
+        amplification, left = 5 * np.sqrt(model.kappa.sum()) / len(W), MAX_ROUNDS
         while left:
-            rounds, length = run_rounds(min(batch, left), tol / amplification, length, *arguments)
-            left -= rounds
-            self._lag_behind(now)
-            if left and length * amplification > tol:
+            left -= self._run(1 if self._remainder else left % _LEG or _LEG, tol / amplification)
+            if left and self._length * amplification > tol:
+                if left % _LEG == 0:
+                    self._rebalance(separable, self._length * amplification > 3 * tol)
                 continue
             # The prox knows the zeros, but the linear solve is more accurate on the other entries.
             solved = W + now.gap.reshape(W.shape)
             np.copyto(W, solved, where=W * solved > 0)
-            last = self._anchor(now, separable)
+            last = self._anchor(separable)
             violation = model.violation(last)
-            # Slow but steady progress is worth keeping: the next model will have a better metric.
+            # Slow but steady progress is worth keeping.
             if violation <= tol or (not left and violation < model.violation(first) / 2):
                 value, ceiling = model.value(last, separable), model.value(first, separable)
                 if value <= ceiling + 1e-12 * abs(ceiling) + tol * np.abs(W - model.start).max():
@@ -87,19 +73,50 @@ class Splitting:
             amplification *= min(1.5 * max(violation / tol, 1.0), 4.0)
         raise Stalled
 
+    def _run(self, most: int, length: float) -> int:
+        """Run some rounds, or until the gap has this length. Return their number."""
+        state = self.W, self._extrapolated, self._now, self._factor, self._history
+        rounds, self._length = run_rounds(
+            most, length, self._length, *state, self._model.penalty, self._model.couplings
+        )
+        self._lag_behind()
+        return rounds
 
-def _metric(model: Model, is_tall: bool) -> Array:
-    """One over each row's step. The iteration is fastest near the penalty's own curvature, level / norm."""
-    kappa = model.kappa
-    sizes = np.sqrt(np.einsum("ij,ij->i", model.start, model.start) * kappa)
-    pulls = model.penalty.levels / np.sqrt(kappa)
-    active = sizes[(sizes > 0) & (pulls > 0)]
-    relative: Array | float = 0.1
-    if len(active):  # take a typical norm, as a row's own is about to change. Many zero rows stay on their kink.
-        relative = pulls * np.where(sizes > 0, 0.25, 0.7) * (len(active) / active.sum())
-    # A bound is a kink at every level. Kinks want a large metric, and flat directions of the loss a small one.
-    least = 0.05 if model.penalty.n_nonnegative and is_tall else 1e-4
-    metric: Array = np.minimum(np.maximum(relative, least), 2.0) * kappa
-    if model.couplings is not None:  # they are treated explicitly, which is stable above half their curvature
-        metric += 0.5 * coupling_bounds(model.couplings, *model.start.shape)
-    return metric
+    def _restart(self) -> None:
+        self._history, self._length, self._mark = History.starting_at(self._extrapolated, self.W.size), -1.0, None
+
+    def _use_metric(self, separable: Separable) -> None:
+        metric, r = self._metric.values, self.W.shape[1]
+        scale = 1 / np.sqrt(metric + separable.ridge)
+        self._now.roots[:], self._now.scale[:] = np.sqrt(metric).repeat(r), scale.repeat(r)
+        if not np.array_equal(self._factored, scale):
+            self._factored, self._factor = scale, factorize(self._hessian, self._is_gram, scale, r)
+
+    def _rebalance(self, separable: Separable, is_worthwhile: bool) -> None:
+        """Correct the metric by how W and the subgradient have moved since the last call, and keep them both."""
+        now, mark = self._now, self._mark
+        weights, subgradient = self._mark = now.roots * self.state, now.point - now.roots * self.state
+        if mark is None or not is_worthwhile:
+            return
+        if self._metric.balance(float(np.linalg.norm(subgradient - mark[1])), float(np.linalg.norm(weights - mark[0]))):
+            subgradient *= now.roots
+            self._use_metric(separable)
+            now.point[:] = now.roots * self.state + subgradient / now.roots
+            self._restart()
+
+    def _anchor(self, separable: Separable) -> Expansion:
+        """Take the gradient at W in double precision, so that single precision only ever meets a correction."""
+        W, hessian = self.W.copy(), self._hessian
+        curved = change = W - self._model.start
+        if change.any():
+            curved = product(hessian, change if self._is_gram else product(hessian.T, change))
+        self._now.anchor[:] = W.ravel()
+        self._now.gradient[:] = (separable.linear + separable.ridge[:, None] * W + curved).ravel()
+        if self._remainder is not None:
+            curved = curved + self._remainder(change)
+        return Expansion(W, curved, self._model.coupled(W, separable))
+
+    def _lag_behind(self) -> None:
+        if self._remainder is not None:
+            solved = self.W + self._now.gap.reshape(self.W.shape)
+            self._now.lag[:] = self._remainder(solved - self._model.start).ravel()

@@ -13,7 +13,7 @@ from fsframework.solvers.fast.descent import Couplings, add_couplings
 from fsframework.solvers.fast.factor import Factor, solve
 from fsframework.stationarity import RowPenalty, apply_prox, thresholded
 
-_RELAXATION = 1.5  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
+_RELAXATION = 1.7  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
 
 
 class Iterate(NamedTuple):
@@ -126,26 +126,3 @@ def _couple(W: Array, now: Iterate, couplings: Couplings) -> None:
     for i in range(W.size):
         now.gap[i], now.slopes[i] = 0.0, now.fixed_slopes[i]
     add_couplings(W, couplings, now.gap.reshape(W.shape), now.slopes.reshape(W.shape))
-
-
-@compiled
-def coupling_bounds(couplings: Couplings, m: int, r: int) -> Array:
-    """Gershgorin's bound on the couplings' curvature, for each row."""
-    starts, _, entries, table, diagonals, constants, dense = couplings
-    bounds = np.zeros(m)
-    for t in range(len(table)):
-        mixing = 0.0
-        for c in range(r):
-            total = abs(diagonals[t, c] + constants[t]) + (r - 1) * abs(constants[t])
-            for q in range(r if table[t, 3] else 0):
-                total += abs(dense[t, c, q])
-            mixing = max(mixing, total)
-        for j in range(m):
-            largest = 0.0
-            for c in range(r if table[t, 1] else 1):
-                total = 0.0
-                for p in range(starts[table[t, 0] + c * m + j], starts[table[t, 0] + c * m + j + 1]):
-                    total += abs(entries[p])
-                largest = max(largest, total)
-            bounds[j] += mixing * largest
-    return bounds

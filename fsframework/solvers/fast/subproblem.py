@@ -90,7 +90,7 @@ class Subproblem:
             penalty = RowPenalty(
                 *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
             )
-            model = Model(objective.data.n_samples, start, kappa, form_curvature, penalty, couplings)
+            model = Model(start, kappa, form_curvature, penalty, couplings)
             method = loss.method(model)
             if objective.general_regularizers:
                 self._descend_with_general_terms(method, separable, tol)
