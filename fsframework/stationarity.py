@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import call_row_function, compiled, compiled_leaf, inlined
+from fsframework.runtime.compiling import call_row_function, compiled, inlined, leaf
 from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, total, zero
 
 
@@ -63,7 +63,7 @@ def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penal
     return violations
 
 
-@compiled_leaf
+@leaf
 def _fill_violations(
     W: Array,
     gradient: Array,

@@ -8,7 +8,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,9 +47,14 @@ def compiled(function: Function) -> Function:
     return cast(Function, _cached_if_possible(lambda cache: numba.njit(cache=cache, **_OPTIONS), function))
 
 
-def compiled_leaf(function: Function) -> Function:
-    """`compiled` for a helper that allocates nothing. Without reference counts, a call costs a few nanoseconds."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It needs no entry from Python, which is slow to compile."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def leaf(function: Function) -> Function:
+    """A `helper` that allocates nothing. Without reference counts, a call costs a few nanoseconds."""
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:

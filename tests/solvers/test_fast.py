@@ -121,6 +121,13 @@ def test_a_path_on_tall_data_reports_true_objectives_and_residuals(fit_intercept
         assert solution.objective == pytest.approx(plain_value(point), rel=1e-10)
 
 
+def test_the_unit_of_x_changes_neither_the_intercept_nor_the_objective():
+    X, y = problems.classes(400, 10)
+    plain, huge = (solve_path(X * unit, y, [30 * unit, 3 * unit], fit_intercept=True)[-1] for unit in (1.0, 1e20))
+    np.testing.assert_allclose(huge.intercept, plain.intercept, atol=1e-9)
+    assert huge.objective == pytest.approx(plain.objective, rel=1e-7)
+
+
 def test_default_path_starts_empty_and_grows():
     sizes = [len(solution.support) for solution in solve_path(*problems.classes())]
     assert (len(sizes), sizes[0]) == (30, 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled, inlined
+from fsframework.runtime.compiling import compiled, helper, inlined
 
 _MEMORY = 6  # rounds; `extrapolate` names each of them
 
@@ -105,7 +105,7 @@ def _older(count: int, back: int) -> int:
     return (count - back if back <= count else count) % _MEMORY
 
 
-@compiled
+@helper
 def _least_move(products: Array, used: int) -> Array:
     """The weights, summing to one, of the combination of moves that is shortest. All zero if there is none."""
     # Solve products @ mix = 1 by elimination. The raised diagonal keeps every pivot positive.

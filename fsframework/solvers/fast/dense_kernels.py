@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled
+from fsframework.runtime.compiling import compiled, helper
 from fsframework.solvers.fast.descent import Couplings, Separable, descend_block, new_scratch
 from fsframework.stationarity import RowPenalty
 
@@ -81,7 +81,7 @@ def sweep_dense(
     return np.sqrt(largest), 0.5 * total
 
 
-@compiled
+@helper
 def _apply_curvature(change: Array, diagonal: Array, coupling: Array, out: Array) -> None:
     r, n = change.shape
     if len(coupling) == 0:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled, compiled_leaf, inlined
+from fsframework.runtime.compiling import compiled, helper, inlined, leaf
 from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, store_within, total, zero
 from fsframework.stationarity import RowPenalty, shrink
 
@@ -38,7 +38,7 @@ class Couplings(NamedTuple):
     dense: Array
 
 
-@compiled_leaf
+@leaf
 def spread_move(j: int, scratch: Array, couplings: Couplings, gradient: Array, slopes: Array) -> None:
     """Update the forms' gradient and slopes for a move of row j.
 
@@ -111,7 +111,7 @@ def step_row(
     return total(squares) / (step * step)  # type: ignore[no-any-return]
 
 
-@compiled
+@helper
 def new_scratch(r: int) -> Array:
     """Three padded rows of zeros."""
     scratch = np.empty((3, r + SPARE))
@@ -121,7 +121,7 @@ def new_scratch(r: int) -> Array:
     return scratch
 
 
-@compiled_leaf
+@leaf
 def descend_block(
     first: int,
     gradient: Array,

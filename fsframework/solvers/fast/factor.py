@@ -7,7 +7,7 @@ from scipy.linalg import blas, lapack
 
 from fsframework.aliases import Array
 from fsframework.data.product_kernels import along_rows, eight_products
-from fsframework.runtime.compiling import compiled
+from fsframework.runtime.compiling import compiled, helper, leaf
 from fsframework.runtime.vectors import SPARE, lanes, load, store, store_within, zero
 from fsframework.solvers.fast.model import Stalled
 
@@ -15,12 +15,16 @@ from fsframework.solvers.fast.model import Stalled
 class Factor(NamedTuple):
     """The system is ``matrix.T @ matrix`` if ``is_triangular``, padded to whole eights.
 
-    Otherwise its inverse is ``I - matrix @ matrix.T``, by Woodbury's identity. ``room`` is for `solve`.
+    Otherwise its inverse is ``I - matrix @ matrix.T``, by Woodbury's identity. `solve` goes from ``right``, which
+    is flat with `SPARE` entries at its end, to ``solved``. The rest is its room: ``middle`` is a view of ``room``.
     """
 
     matrix: Array
     is_triangular: bool
+    right: Array
+    solved: Array
     room: Array
+    middle: Array
 
 
 def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
@@ -34,7 +38,8 @@ def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
     if failed:
         raise Stalled
     matrix = lower if is_gram else blas.strsm(1.0, lower, scaled.T, lower=1, overwrite_b=1)
-    return Factor(matrix.T, is_gram, np.zeros(size * max(r, SPARE) + SPARE, np.float32))
+    right, room = (np.zeros(entries + SPARE, np.float32) for entries in (len(scale) * r, size * max(r, SPARE)))
+    return Factor(matrix.T, is_gram, right, np.empty((len(scale), r), np.float32), room, room[: size * r].reshape(-1, r))
 
 
 @compiled
@@ -44,30 +49,33 @@ def _scale(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
             out[j, i] = rows[j] * matrix[j, i] * columns[i]
 
 
-@compiled
-def solve(factor: Factor, right: Array, out: Array) -> None:
-    """Set ``out`` to the solution. ``right`` is flat, with `SPARE` entries after its last row."""
-    matrix, is_triangular, room = factor
+@helper
+def solve(factor: Factor) -> None:
+    matrix, is_triangular, right, out, room, middle = factor
     (m, r), size, step = out.shape, matrix.shape[1], lanes(room)
     if is_triangular:
         for c in range(0, r, step):
             for j in range(size):
                 store(room, j * step, load(right, j * r + c) if j < m else zero(room))
-            _substitute(matrix.T[::1, ::1], room, 0, step)
-            _substitute(matrix[::-1, ::-1], room, (size - 1) * step, -step)
+            _substitute(matrix.T[::1, ::1], room, step)
+            _substitute(matrix[::-1, ::-1], room, -step)
             for j in range(m):
                 store_within(out, (j, c), load(room, j * step))
     else:
-        along_rows(matrix.T, right, room[: size * r].reshape(size, r))
+        along_rows(matrix.T, right, middle)
         along_rows(matrix, room, out)
-        flat = out.reshape(-1)
+        flat = out.ravel()
         for i in range(len(flat)):
             flat[i] = right[i] - flat[i]
 
 
-@compiled
-def _substitute(lower: Array, work: Array, start: int, stride: int) -> None:
-    """Solve a triangular system for the vectors that lie ``stride`` apart in ``work``, in place."""
+@leaf
+def _substitute(lower: Array, work: Array, stride: int) -> None:
+    """Solve a triangular system for the vectors that lie ``stride`` apart in ``work``, in place.
+
+    A negative stride takes them from the last to the first.
+    """
+    start = 0 if stride > 0 else (1 - len(lower)) * stride
     for first in range(0, len(lower), 8):
         j = first
         for known in eight_products(lower, first, 1, first, work, start, stride):

@@ -49,9 +49,12 @@ class LossModel:
 
     def results(self, rows: Array) -> dict[str, Any] | None:
         """The loss's value and gradients at new rows and the old intercept, if they need no product with X."""
+        point = self._point
         if self._store is None or not self._store.is_complete:
             return None
-        point, change = self._point, np.zeros(self._point.W.shape)
+        if point.offset_gradient @ (point.offset - point.best_offset) > 1e-26 * abs(point.loss_value):
+            return None  # the intercept has yet to move
+        change = np.zeros(point.W.shape)
         change[self._working_set] = rows - point.W[self._working_set]
         curved = self._store.gram_times(self._objective.curvature_at_zero[0] * change)
         return {

@@ -23,6 +23,10 @@ class Expansion(NamedTuple):
     curved: Array
     coupled: Separable
 
+    @property
+    def gradient(self) -> Array:
+        return np.asarray(self.coupled.linear + self.coupled.ridge[:, None] * self.W + self.curved)
+
 
 @dataclass
 class Model:
@@ -63,9 +67,7 @@ class Model:
 
     def violation(self, at: Expansion) -> float:
         """How far the worst row is from stationary."""
-        W, curved, coupled = at
-        gradient = coupled.linear + coupled.ridge[:, None] * W + curved
-        return float(row_violations(W, gradient, coupled.slopes, 1 / self.kappa, self.penalty, False).max())
+        return float(row_violations(at.W, at.gradient, at.coupled.slopes, 1 / self.kappa, self.penalty, False).max())
 
 
 class InnerMethod(Protocol):

@@ -35,19 +35,12 @@ class Hessian:
         product = self.columns.T @ curved
         return np.vstack([product, np.ones(len(curved)) @ curved]) if self.has_ones else product
 
-    def mean_diagonal(self) -> Array:
-        """Its diagonal, averaged over the columns of W."""
-        diagonal, coupling = self.curvature
-        weights = (diagonal if coupling is None else diagonal - coupling**2).mean(axis=1)
-        return np.append(self.columns.squared_norms(weights), [weights.sum()] * self.has_ones)
-
 
 class ConjugateGradients:
     """For a model without kinks. Columns of W that nothing joins get step lengths of their own."""
 
     def __init__(self, model: Model, hessian: Hessian) -> None:
         self._model, self._hessian = model, hessian
-        self._diagonal = hessian.mean_diagonal() + model.form_curvature
         self._summed = "ij,ij->j" if hessian.curvature.coupling is None and model.couplings is None else "ij,ij->"
         self.W = model.start.copy()
         self.state = self.W.reshape(-1)
@@ -56,10 +49,10 @@ class ConjugateGradients:
         model, W, ridge = self._model, self.W, separable.ridge[:, None]
         nothing = Separable(np.zeros(W.shape), np.zeros(W.shape), separable.ridge)
         curved = np.zeros(W.shape) if np.array_equal(W, model.start) else self._hessian.times(W - model.start)
-        pull = -(model.coupled(W, separable).linear + ridge * W + curved)
+        pull = -Expansion(W, curved, model.coupled(W, separable)).gradient
         direction, last, violation = np.zeros(W.shape), np.ones(()), np.inf
         for _ in range(MAX_ROUNDS):
-            scaled = pull / (self._diagonal[:, None] + ridge)
+            scaled = pull / model.kappa[:, None]
             size = np.einsum(self._summed, pull, scaled)
             direction, last = scaled + size / last * direction, np.where(size > 0, size, 1.0)
             by_loss = self._hessian.times(direction)

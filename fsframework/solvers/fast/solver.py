@@ -28,13 +28,14 @@ class FastSolver(Solver):
             for n_iter in range(self.max_iter + 1):
                 if self.record_history:
                     history.append((point.value, point.residual))
-                if point.residual <= self.tol or n_iter == self.max_iter:
+                aim = _aim(point, self.tol)
+                if point.residual <= aim or n_iter == self.max_iter:
                     break
                 if n_iter == 0 and objective.is_quadratic and objective.steps.any():
                     point = _linear_solution(point, self.tol)
                     continue
                 working_set, complete = _working_set(point, len(working_set))
-                tol = _inner_tolerance(point, complete, self.tol)
+                tol = _inner_tolerance(point, complete, aim)
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
@@ -60,6 +61,19 @@ def _linear_solution(point: Point, tol: float) -> Point:
     # Conjugate gradients measure all rows together, and the residual measures the worst.
     W[rows] = solve_quadratic(objective, rows, point.W[rows], 0.5 * tol / np.sqrt(len(rows)))
     return objective.at(W, point.best_offset - objective.column_means @ W)
+
+
+def _aim(point: Point, tol: float) -> float:
+    """The residual to stop at: ``tol``, or less without sparsity.
+
+    Only the regularizers then hold W in the loss's flat directions. If they are weak, a violation that is small
+    beside the gradient at zero can be as large as their pull, and W far from the solution.
+    """
+    objective = point.objective
+    if objective.alpha or objective.is_quadratic or not objective.regularizers or not len(point.support):
+        return tol
+    pull = np.linalg.norm(point.regularized_gradients[0] - point.loss_gradient, axis=1).max()
+    return max(tol * min(100 * float(pull) / objective.residual_unit, 1.0), min(tol, 1e-9)) if pull else tol
 
 
 def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:

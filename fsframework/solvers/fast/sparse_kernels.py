@@ -6,7 +6,7 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.data.product_kernels import Compressed, gather, places, scatter
-from fsframework.runtime.compiling import compiled, compiled_leaf, inlined
+from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
 from fsframework.solvers.fast.descent import Couplings, Separable, new_scratch, step_row
 from fsframework.stationarity import RowPenalty
@@ -65,7 +65,7 @@ def sweep_sparse(
     return np.sqrt(largest), 0.5 * value
 
 
-@compiled_leaf
+@leaf
 def _sweep(
     W: Array,
     state: Array,

@@ -16,7 +16,7 @@ from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.factor import Factor, factorize
 from fsframework.solvers.fast.metric import Metric
 from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
-from fsframework.solvers.fast.splitting_kernels import Iterate, run_rounds, start_point
+from fsframework.solvers.fast.splitting_kernels import Iterate, run_rounds, shrink_rows
 
 _LEG = 12  # rounds between looks at the metric
 
@@ -45,13 +45,7 @@ class Splitting:
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         model, W, now = self._model, self.W, self._now
-        now.slopes[:] = now.fixed_slopes[:] = separable.slopes.ravel()
-        now.gap[:] = 0.0
-        first = self._anchor(separable)
-        self._lag_behind()
-        self._use_metric(separable)
-        start_point(W, now, model.penalty, model.couplings)
-        self._restart()
+        first = self._begin(separable)
         # The violation is some multiple of the gap's length. Each measurement that fails raises the guess.
         amplification, left = 5 * np.sqrt(model.kappa.sum()) / len(W), MAX_ROUNDS
         while left:
@@ -72,6 +66,18 @@ class Splitting:
                     return violation, value
             amplification *= min(1.5 * max(violation / tol, 1.0), 4.0)
         raise Stalled
+
+    def _begin(self, separable: Separable) -> Expansion:
+        """Start with the subgradient that a gradient step from W implies, but without the step, which is long."""
+        now, first = self._now, self._anchor(separable)
+        now.slopes[:], now.fixed_slopes[:], now.gap[:] = first.coupled.slopes.ravel(), separable.slopes.ravel(), 0.0
+        self._lag_behind()
+        self._use_metric(separable)
+        now.point[:] = now.roots * now.anchor - first.gradient.ravel() / now.roots
+        shrink_rows(self.W, now, self._model.penalty)
+        now.point[:] -= now.roots * (self.state - now.anchor)
+        self._restart()
+        return first
 
     def _run(self, most: int, length: float) -> int:
         """Run some rounds, or until the gap has this length. Return their number."""

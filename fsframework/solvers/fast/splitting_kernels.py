@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.aliases import Array
-from fsframework.runtime.compiling import compiled, compiled_leaf
-from fsframework.runtime.vectors import SPARE
+from fsframework.runtime.compiling import compiled, leaf
 from fsframework.solvers.fast.anderson import History, extrapolate
 from fsframework.solvers.fast.descent import Couplings, add_couplings
 from fsframework.solvers.fast.factor import Factor, solve
@@ -46,20 +45,6 @@ class Iterate(NamedTuple):
 
 
 @compiled
-def start_point(W: Array, now: Iterate, penalty: RowPenalty, couplings: Couplings | None) -> None:
-    """Keep the subgradient that a gradient step from the anchor implies, but not the step, which is long."""
-    point, _, lag, anchor, gradient, pull, _, roots, _ = now
-    if couplings is not None:
-        _couple(W, now, couplings)
-    for i in range(len(point)):
-        point[i] = roots[i] * anchor[i] - (gradient[i] + lag[i] + pull[i]) / roots[i]
-    _shrink_rows(W, now, penalty)
-    flat = W.reshape(-1)
-    for i in range(len(point)):
-        point[i] -= roots[i] * (flat[i] - anchor[i])
-
-
-@compiled
 def run_rounds(
     most: int,
     tol: float,
@@ -77,17 +62,19 @@ def run_rounds(
     Pass the length to the next call, or a negative one to the first. ``state`` is the part of ``now`` that is
     extrapolated.
     """
-    point, _, lag, anchor, gradient, gap, _, roots, scale = now
-    flat, right, solved = W.reshape(-1), np.zeros(W.size + SPARE, np.float32), np.empty(W.size, np.float32)
+    point, slopes, lag, anchor, gradient, gap, fixed_slopes, roots, scale = now
+    flat, right, solved = W.ravel(), factor.right, factor.solved.ravel()
     for done in range(most):
         extrapolate(history, state, length * length, 10.0, length < 0.0)  # before the first round, this does nothing
-        _shrink_rows(W, now, penalty)
+        shrink_rows(W, now, penalty)
         if couplings is not None:
-            _couple(W, now, couplings)
+            for i in range(len(point)):  # the gap lends its room to the couplings' gradient
+                gap[i], slopes[i] = 0.0, fixed_slopes[i]
+            add_couplings(W, couplings, gap.reshape(W.shape), slopes.reshape(W.shape))
         for i in range(len(point)):
             pull = gradient[i] + lag[i] + (0.0 if couplings is None else gap[i])
             right[i] = scale[i] * (roots[i] * (roots[i] * (2.0 * flat[i] - anchor[i]) - point[i]) - pull)
-        solve(factor, right, solved.reshape(W.shape))
+        solve(factor)
         length = 0.0
         for i in range(len(point)):
             gap[i] = scale[i] * solved[i] + anchor[i] - flat[i]
@@ -101,11 +88,11 @@ def run_rounds(
 
 
 @compiled
-def _shrink_rows(W: Array, now: Iterate, penalty: RowPenalty) -> None:
+def shrink_rows(W: Array, now: Iterate, penalty: RowPenalty) -> None:
     """Set W to the prox of the point."""
     point, slopes, roots = now.point, now.slopes, now.roots
     _, prox, parameters, levels, scales, n_nonnegative = penalty
-    flat, r = W.reshape(-1), W.shape[1]
+    flat, r = W.ravel(), W.shape[1]
     for i in range(len(point)):
         root = 1.0 / roots[i]
         flat[i] = thresholded(root * point[i], slopes[i], i < n_nonnegative * r, root * root)
@@ -114,15 +101,7 @@ def _shrink_rows(W: Array, now: Iterate, penalty: RowPenalty) -> None:
         flat[i] = copysign(flat[i], point[i])
 
 
-@compiled_leaf
+@leaf
 def _apply_proxes(W: Array, roots: Array, levels: Array, scales: Array, prox: int, parameters: Array) -> None:
     for j in range(len(W)):
         apply_prox(W[j], 1.0 / roots[j * W.shape[1]] ** 2, levels[j], scales[j], prox, parameters)
-
-
-@compiled
-def _couple(W: Array, now: Iterate, couplings: Couplings) -> None:
-    """Set the slopes to those at W, and leave the couplings' gradient in the gap."""
-    for i in range(W.size):
-        now.gap[i], now.slopes[i] = 0.0, now.fixed_slopes[i]
-    add_couplings(W, couplings, now.gap.reshape(W.shape), now.slopes.reshape(W.shape))

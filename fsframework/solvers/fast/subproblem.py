@@ -55,7 +55,7 @@ class Subproblem:
             self.experience.sweeps_only = True
             return self.minimize(tol)
         W, support = self._all_rows(rows), self.working_set[rows[:m].any(axis=1)]
-        if point.offset_gradient @ point.offset_gradient <= (1e-4 * tol) ** 2 and (results := loss.results(rows)):
+        if results := loss.results(rows):
             return Point(objective, W, point.offset, support).knowing(**results)
         offset = rows[m] if self.free_intercept else point.best_offset
         predictions = loss.predictions(rows[:m])
