@@ -57,6 +57,9 @@ SYNTHETIC = {  # samples, features, classes, density, correlation
     "tall": (20_000, 300, 5, 1, 0.2),
     "wide": (200, 20_000, 3, 1, 0.0),
     "correlated": (300, 2000, 5, 1, 0.9),
+    "classes": (1000, 500, 40, 1, 0.3),
+    "genome": (400, 50_000, 2, 1, 0.1),
+    "sparse-tall": (50_000, 2000, 3, 0.005, 0.0),
     "sparse-random": (5000, 20_000, 5, 0.004, 0.0),
 }
 

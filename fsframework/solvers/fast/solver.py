@@ -39,14 +39,14 @@ class FastSolver(Solver):
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
                 if objective.curvature_at_zero[1]:
-                    point, full_step = proposal, True
+                    point, model_held = proposal, True
                 else:
-                    point, full_step = _line_search(point, proposal)
+                    point, model_held = _line_search(point, proposal)
                     experience.loss_damping = (
-                        experience.loss_damping / 5 if full_step else max(10 * experience.loss_damping, 1e-4)
+                        experience.loss_damping / 5 if model_held else max(10 * experience.loss_damping, 1e-4)
                     )
                 # With many correlated rows, a sweep sees far smaller violations than it leaves behind.
-                stagnates = complete and full_step and 0.5 * before < point.residual < 1.1 * before
+                stagnates = complete and model_held and 0.5 * before < point.residual < 1.1 * before
                 experience.caution = (
                     max(experience.caution / 10, 1e-4) if stagnates else min(2 * experience.caution, 1.0)
                 )
@@ -108,10 +108,10 @@ def _working_set(point: Point, last_size: int) -> tuple[Array, bool]:
 
 
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
-    """Halve the step until the objective falls. Return the new point and whether the step was whole."""
-    for halvings in range(8):
+    """Halve the step until the objective falls. Return the new point and whether an eighth of the step was left."""
+    for halvings in range(20):
         if proposal.value <= point.value + _ROUNDING * abs(point.value):
-            return proposal, halvings == 0
+            return proposal, halvings <= 3
         proposal = Point(
             point.objective,
             (point.W + proposal.W) / 2,
