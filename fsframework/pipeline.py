@@ -104,7 +104,7 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
         diagnostics.update(ranking.diagnostics)
         if budget or len(ordered) == len(before):  # a stage without a budget leaves the order as it is
             ordered = np.concatenate([before, ranking.features])
-    rest = np.setdiff1d(np.arange(d), ordered)
+    rest = np.delete(np.arange(d), ordered)
     if not data.usable[rest].any():  # only constant columns are left, and they come last
         chosen_by[rest[: max(k - len(ordered), 0)]] = "constant"
         inactive[rest] = True

@@ -77,7 +77,7 @@ def problems(arguments):
             X = scipy.sparse.csc_matrix(X, dtype=float)
             X.data /= np.repeat(np.sqrt(X.power(2).mean(axis=0).A1), np.diff(X.indptr))
         else:
-            X = np.asfortranarray(harness.z_scored(X))
+            X = np.asfortranarray(harness.z_scored(X.astype(float)))
         Y = harness.one_hot(y) if y.ndim == 1 else y.astype(float)
         centered = np.asfortranarray(Y - Y.mean(axis=0))
         largest = np.linalg.norm(X.T @ centered, axis=1).max() * (1 if arguments.multinomial else 2)

@@ -39,7 +39,9 @@ def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
         raise Stalled
     matrix = lower if is_gram else blas.strsm(1.0, lower, scaled.T, lower=1, overwrite_b=1)
     right, room = (np.zeros(entries + SPARE, np.float32) for entries in (len(scale) * r, size * max(r, SPARE)))
-    return Factor(matrix.T, is_gram, right, np.empty((len(scale), r), np.float32), room, room[: size * r].reshape(-1, r))
+    return Factor(
+        matrix.T, is_gram, right, np.empty((len(scale), r), np.float32), room, room[: size * r].reshape(-1, r)
+    )
 
 
 @compiled

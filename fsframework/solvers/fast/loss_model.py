@@ -25,7 +25,6 @@ from fsframework.terms.loss import Curvature
 
 _LARGEST_GRAM = 4000
 _LARGEST_FACTOR = 2000
-_USUAL_ROUNDS = 12
 
 
 class LossModel:
@@ -96,10 +95,11 @@ class LossModel:
         record = data.cached("sweep_record", _SweepRecord)
         if self._may_split:
             patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
-            use_gram = patience <= record.rounds
+            use_gram = patience <= max(record.rounds, 4 + r // 8)  # even easy problems take a few rounds
         else:  # a row costs m through the Gram matrix, and otherwise its entries, at a third of the rate
             patience, use_gram = MAX_ROUNDS, m <= min(3 * entries / m, _LARGEST_GRAM)
         if use_gram:
+            record.rounds = int(0.8 * record.rounds)  # so that sweeps get another trial before long
             return self._dense_method(model, is_gram=True)
         constant, weights = self._objective.curvature_at_zero[0], data.sample_weight
         curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
@@ -130,7 +130,7 @@ class LossModel:
 def _rounds_that_splitting_costs(n: int, m: int, r: int, entries: int) -> int:
     """How many rounds of sparse sweeps take as long as one whole solve by splitting. Both costs are in nanoseconds."""
     vectors = -(-r // 8)
-    splitting = 0.3 * entries**2 / n + m**3 / 330 + m * m * (5 + 2 * vectors) + 3e5
+    splitting = entries * (10 + 0.3 * entries / n) + m**3 / 330 + m * m * (5 + 2 * vectors) + 3e5
     return int(splitting / (45 * m + vectors * (45 * m + 2.2 * entries + 12 * n) + 3e4))
 
 
@@ -138,7 +138,7 @@ def _rounds_that_splitting_costs(n: int, m: int, r: int, entries: int) -> int:
 class _SweepRecord:
     """How many rounds sweeps last needed on a training set. That depends mostly on how its columns correlate."""
 
-    rounds: int = _USUAL_ROUNDS
+    rounds: int = 0
 
 
 class _RecordedDescent(CoordinateDescent):
@@ -148,5 +148,5 @@ class _RecordedDescent(CoordinateDescent):
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         violation, value = super().descend(separable, tol)
-        self._record.rounds = max(self.rounds * (1 if violation <= tol else 3), _USUAL_ROUNDS)
+        self._record.rounds = self.rounds * (1 if violation <= tol else 3)
         return violation, value
