@@ -7,7 +7,8 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import call_row_function, compiled, inlined, leaf
-from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, total, zero
+from fsframework.runtime.padding import SPARE
+from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
 
 
 class RowPenalty(NamedTuple):
@@ -32,8 +33,11 @@ def thresholded(point: float, slope: float, nonnegative: bool, step: float) -> f
 
 @inlined
 def apply_prox(magnitudes: Array, step: float, level: float, scale: float, prox: int, parameters: Array) -> None:
-    """Overwrite one row of magnitudes with their prox."""
-    if level > 0.0:
+    """Overwrite one row of magnitudes with their prox. A term's prox never sees a row of zeros."""
+    size = 0.0
+    for c in range(len(magnitudes)):
+        size += magnitudes[c]
+    if level > 0.0 and size > 0.0:
         for c in range(len(magnitudes) if scale != 1.0 else 0):
             magnitudes[c] *= scale
         call_row_function(prox, magnitudes, level, step * scale, parameters)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.aliases import Array
+from fsframework.runtime.padding import SPARE, padded, padded_zeros
 from fsframework.runtime.threads import large_product, thread_count
 
 _WORTH_A_KERNEL = 50_000  # entries of the large factor, counting a sparse one as 20
@@ -21,7 +22,7 @@ def product(first: Any, second: Any) -> Array:
         return _sparse_by_sparse(first, second)
     # The kernels check nothing, so whatever is unusual goes to NumPy and SciPy.
     is_plain = is_dense[1] and second.ndim == 2 and second.size and len(second) == first.shape[1]
-    is_plain = is_plain and first.dtype == float
+    is_plain = is_plain and first.dtype == float and np.can_cast(second.dtype, float)
     if not is_dense[0]:
         use_kernel = is_plain and first.format in ("csr", "csc") and 20 * first.nnz > _WORTH_A_KERNEL
         return _sparse_by_dense(first, second) if use_kernel and second.shape[1] > 1 else np.asarray(first @ second)
@@ -46,7 +47,6 @@ def minus_outer(matrix: Array, left: Array, right: Array) -> Array:
 
 def _dense_by_thin(first: Array, second: Array) -> Array:
     from fsframework.data.product_kernels import across_rows, along_rows
-    from fsframework.runtime.vectors import SPARE
 
     m, r = len(first), second.shape[1]
     if first.flags.c_contiguous or first.size <= _IN_CACHE:
@@ -60,7 +60,6 @@ def _dense_by_thin(first: Array, second: Array) -> Array:
 
 def _sparse_by_dense(first: Any, second: Array) -> Array:
     from fsframework.data.product_kernels import Compressed, across_lines, along_lines
-    from fsframework.runtime.vectors import padded, padded_zeros
 
     m, r = first.shape[0], second.shape[1]
     if first.format == "csr":

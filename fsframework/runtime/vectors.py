@@ -1,7 +1,7 @@
 """Short vectors that compiled kernels hold in registers.
 
 numba vectorises long loops only. These serve the loop that it cannot: the one across the few columns of W, which
-kernels walk `lanes` entries at a time. `load` and `store` need rows that are `padded`. `load_within` and
+kernels walk `lanes` entries at a time. `load` and `store` need rows that are padded. `load_within` and
 `store_within` take any rows, but some machines run them lane by lane, so keep them out of innermost loops.
 Indices are not checked.
 """
@@ -11,44 +11,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import config, extending, types
 from numba.core import cgutils, codegen
 
-from fsframework.aliases import Array
-
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
-_LINE = 64  # bytes in a cache line, and in the widest register
-SPARE = _LINE // 4  # entries that a vector can reach beyond the end of an array
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _BITS = 512 if "+avx512f" in _FEATURES else 256  # LLVM splits a vector that is too wide for the machine
-
-
-def aligned_zeros(size: int) -> Array:
-    """A flat array that starts on a cache line."""
-    room = np.zeros(size + SPARE)
-    first = -room.ctypes.data % _LINE // room.itemsize
-    return room[first : first + size]
-
-
-def padded_width(r: int) -> int:
-    """A number of entries, rounded up to whole cache lines."""
-    return r + -r % (_LINE // 8)
-
-
-def padded_zeros(m: int, r: int) -> Array:
-    """Room for m rows of r entries, each on cache lines of its own."""
-    width = padded_width(r)
-    return aligned_zeros(m * width).reshape(m, width)
-
-
-def padded(rows: Array) -> Array:
-    """A copy of the rows in `padded_zeros`."""
-    copy = padded_zeros(*rows.shape)
-    copy[:, : rows.shape[1]] = rows
-    return copy
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -68,12 +38,12 @@ class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
 
 def _pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
     array = context.make_array(kinds[0])(context, builder, arguments[0])
-    given = (
-        [(arguments[1], kinds[1])]
-        if kinds[0].ndim == 1
-        else zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True)
-    )
-    index = [context.cast(builder, position, kind, types.intp) for position, kind in given]
+    if kinds[0].ndim == 1:
+        index = [context.cast(builder, arguments[1], kinds[1], types.intp)]
+    else:
+        index = cgutils.unpack_tuple(
+            builder, context.cast(builder, arguments[1], kinds[1], types.UniTuple(types.intp, 2))
+        )
     first = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
     return builder.bitcast(first, context.get_value_type(_Vector(kinds[0].dtype)).as_pointer())
 

@@ -7,7 +7,6 @@ import numpy as np
 from fsframework import Array, Count, Data, Matrix, Positive, Scorer, hookimpl
 
 _COLUMNS_AT_ONCE = 2048
-_SINGLE_PRECISION_CONDITION = 2e4
 
 
 @dataclass
@@ -38,38 +37,14 @@ class KernelRelevance(Scorer):
         gamma = 1 / (2 * self.bandwidth * variances[features].sum())
         scores = np.zeros(len(features))
         for X, Y, weights in blocks:
-            X = X.columns(features)
-            scores += 4 * gamma * self.ridge * _column_forms(X, self._slope_matrix(X, Y, weights, gamma))
+            X, noise = X.columns(features), np.maximum(self.ridge / weights, 1e-8)
+            # Single precision halves the time, and errs far less than dealing rows into blocks does, unless the
+            # system is ill-conditioned or its entries are tiny. One block keeps the ties that symmetry implies.
+            is_single = len(blocks) > 1 and len(Y) / noise.min() < 2e4 and self.bandwidth >= 0.2
+            upper = _slope_matrix(X, Y, noise, gamma, np.float32 if is_single else np.float64)
+            scores += 4 * gamma * self.ridge * _column_forms(X, upper)
         # On a small share of the rows the scores are noisy, and should count for less beside a model of all rows.
         return scores * float(sum(weights.sum() for *_, weights in blocks) / data.total_weight)
-
-    def _slope_matrix(self, X: Matrix, Y: Array, weights: Array, gamma: float) -> Array:
-        """The upper triangular matrix whose quadratic form in a column is that feature's slope, up to a factor."""
-        from scipy.linalg import blas, lapack
-
-        noise = np.maximum(self.ridge / weights, 1e-8)
-        # Single precision halves the time. Its errors are far below the sampling noise if the ridge bounds them.
-        dtype = np.float32 if len(Y) / noise.min() < _SINGLE_PRECISION_CONDITION else np.float64
-        cholesky, solve, invert = lapack.get_lapack_funcs(("potrf", "potrs", "potri"), dtype=dtype)
-        products = X @ X.T
-        halves = products.diagonal() / 2
-        products -= halves[:, None]
-        products -= halves
-        kernel = np.multiply(products, 2 * gamma, out=np.empty(products.shape, dtype))
-        np.maximum(kernel, np.log(np.finfo(dtype).eps / 8), out=kernel)  # subnormal numbers are slow
-        system = np.exp(kernel, out=kernel).copy()
-        np.einsum("ii->i", system)[:] += noise
-        lower = cholesky(system.T, lower=1, overwrite_a=1)[0]
-        size = np.abs(Y).max() or 1.0
-        dual = solve(lower, Y / size, lower=1)[0]
-        # The gain in fit, less what noise would gain. Only one triangle of that symmetric matrix is formed.
-        inverse, fit = invert(lower, lower=1, overwrite_c=1)[0], np.vdot(dual, Y / size) / len(Y)
-        half = blas.get_blas_funcs("syrk", dtype=dtype)(1.0, dual, -fit, inverse, lower=1, overwrite_c=1).T
-        half *= kernel
-        # The slope is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
-        half = np.multiply(half, size * size, out=products, dtype=float)
-        np.einsum("ii->i", half)[:] -= (half.sum(axis=0) + half.sum(axis=1)) / 2
-        return np.asarray(half)
 
     def _row_blocks(self, data: Data) -> list[tuple[Matrix, Array, Array]]:
         """Deal the distinct rows out in an order that depends on neither positions nor the names of classes."""
@@ -91,6 +66,33 @@ class KernelRelevance(Scorer):
             for first in range(min(count, self.max_blocks))
         ]
         return [(X.rows(rows[hand]), data.Y[rows[hand]] - means, weights[hand]) for hand in hands]
+
+
+def _slope_matrix(X: Matrix, Y: Array, noise: Array, gamma: float, dtype: type) -> Array:
+    """The upper triangular matrix whose quadratic form in a column is that feature's slope, up to a factor."""
+    from scipy.linalg import blas, lapack
+
+    cholesky, solve, invert = lapack.get_lapack_funcs(("potrf", "potrs", "potri"), dtype=dtype)
+    products = X @ X.T
+    halves = products.diagonal() / 2
+    products -= halves[:, None]
+    products -= halves
+    kernel = np.multiply(products, 2 * gamma, out=np.empty(products.shape, dtype))
+    if dtype is np.float32:  # products of smaller entries would be subnormal, and slow
+        np.maximum(kernel, -20.0, out=kernel)
+    system = np.exp(kernel, out=kernel).copy()
+    np.einsum("ii->i", system)[:] += noise
+    lower = cholesky(system.T, lower=1, overwrite_a=1)[0]
+    size = np.abs(Y).max() or 1.0
+    dual = solve(lower, Y / size, lower=1)[0]
+    # The gain in fit, less what noise would gain. Only one triangle of that symmetric matrix is formed.
+    inverse, fit = invert(lower, lower=1, overwrite_c=1)[0], np.vdot(dual, Y / size) / len(Y)
+    half = blas.get_blas_funcs("syrk", dtype=dtype)(1.0, dual, -fit, inverse, lower=1, overwrite_c=1).T
+    half *= kernel
+    # The slope is -gamma ridge sum_ik pairs_ik (x_i - x_k)^2, which a Laplacian turns into one product.
+    half = np.multiply(half, size * size, out=products, dtype=float)
+    np.einsum("ii->i", half)[:] -= (half.sum(axis=0) + half.sum(axis=1)) / 2
+    return np.asarray(half)
 
 
 def _column_forms(X: Matrix, upper: Array) -> Array:

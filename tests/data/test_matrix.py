@@ -30,6 +30,12 @@ def test_sparse_products_equal_numpys(layout, density, r):
     np.testing.assert_allclose(X.T @ X, dense.T @ dense)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.float32, np.longdouble, complex, object])
+def test_the_thin_factor_may_have_any_type(dtype):
+    X, W = RANDOM.random((1000, 200)), (RANDOM.random((200, 3)) > 0.5).astype(dtype)
+    assert np.abs(Matrix(X) @ W - X @ W).max() < 1e-10
+
+
 @pytest.mark.parametrize("container", [np.array, scipy.sparse.csr_array])
 def test_factors_that_do_not_fit_are_refused(container):
     X = Matrix(container(RANDOM.random((300, 200))))

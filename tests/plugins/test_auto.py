@@ -7,6 +7,7 @@ from sklearn.datasets import make_classification, make_friedman1
 
 from fsframework import FeatureSelector
 from fsframework.data.validation import selection_data
+from fsframework_plugins import kernel_relevance
 from fsframework_plugins.kernel_relevance import KernelRelevance
 from tests import problems
 
@@ -97,3 +98,20 @@ def test_integer_weights_equal_repeated_rows_beyond_one_block(random):
         FeatureSelector().fit(X.repeat(repeats, axis=0), y.repeat(repeats)),
     )
     assert list(weighted.ranking_) == list(repeated.ranking_)
+
+
+def test_symmetric_features_tie_in_every_order_of_the_rows():
+    random = np.random.default_rng(0)
+    half = random.standard_normal((60, 2))
+    X, y = np.r_[half, half[:, ::-1]], np.tile(half.sum(axis=1) > 0, 2)
+    orders = [random.permutation(len(y)) for _ in range(8)]
+    assert {FeatureSelector(1).fit(X[order], y[order]).selected_[0] for order in orders} == {0}
+
+
+def test_single_precision_on_several_blocks_changes_kernel_scores_in_the_fourth_digit_at_most(monkeypatch):
+    data = selection_data(*problems.classes(300, 40))
+    single = KernelRelevance(block_size=100).score(data)
+    exact = kernel_relevance._slope_matrix
+    monkeypatch.setattr(kernel_relevance, "_slope_matrix", lambda *arguments: exact(*arguments[:-1], np.float64))
+    double = KernelRelevance(block_size=100).score(data)
+    assert 0 < np.abs(single - double).max() < 1e-4 * np.abs(double).max()

@@ -4,7 +4,7 @@ import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import MultiTaskLasso
 
-from fsframework import InputError, solve, solve_path
+from fsframework import InputError, Sparsity, solve, solve_path
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.solvers.fast import loss_model
 from fsframework.solving import pose
@@ -126,6 +126,31 @@ def test_the_unit_of_x_changes_neither_the_intercept_nor_the_objective():
     plain, huge = (solve_path(X * unit, y, [30 * unit, 3 * unit], fit_intercept=True)[-1] for unit in (1.0, 1e20))
     np.testing.assert_allclose(huge.intercept, plain.intercept, atol=1e-9)
     assert huge.objective == pytest.approx(plain.objective, rel=1e-7)
+
+
+def test_an_almost_perfect_fit_reports_its_true_objective():
+    X = problems.classes(400, 20)[0]
+    Y = X @ np.linspace(1e6, 2e6, 40).reshape(20, 2)
+    solution = solve(X, Y, alpha=1e-2, nonnegative=True, task="regression")
+    true = ((X @ solution.weights - Y) ** 2).sum() + 1e-2 * solution.row_norms.sum()
+    assert solution.objective == pytest.approx(true, rel=1e-10)
+
+
+class DividesByTheNorm(Sparsity):
+    convex = True
+
+    def value(self, magnitudes, level):
+        return level * np.linalg.norm(magnitudes)
+
+    def prox(self, magnitudes, level, step):
+        return magnitudes / np.linalg.norm(magnitudes) * max(np.linalg.norm(magnitudes) - step * level, 0)
+
+
+@pytest.mark.usefixtures("inner_method")
+def test_a_prox_is_never_given_a_row_of_zeros():
+    X, y = problems.classes()
+    own, built_in = (solve(X, y, sparsity=term, nonnegative=True, tol=1e-8) for term in (DividesByTheNorm(), "l21"))
+    np.testing.assert_allclose(own.weights, built_in.weights, atol=1e-7)
 
 
 def test_default_path_starts_empty_and_grows():

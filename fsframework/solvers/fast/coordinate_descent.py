@@ -8,9 +8,9 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.data.matrix import Matrix
 from fsframework.data.product_kernels import Compressed, along_lines
-from fsframework.runtime.vectors import aligned_zeros, padded, padded_width
+from fsframework.runtime.padding import aligned_zeros, padded, padded_width
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.descent import RowTerms, Separable
 from fsframework.solvers.fast.model import MAX_ROUNDS, Model
 from fsframework.terms.loss import Curvature
 
@@ -61,9 +61,9 @@ class CoordinateDescent:
         def advance() -> tuple[float, float]:
             nonlocal value
             self.rounds += 1
-            coupled = model.coupled(self.W, separable)
-            violation, value = self._sweeps.run(self.W, self._products, steps, coupled, model.penalty, model.couplings)
-            value += model.value_without_loss_curvature(self.W, separable, coupled)
+            terms = RowTerms(steps, model.coupled(self.W, separable), model.penalty)
+            violation, value = self._sweeps.run(self.W, self._products, terms, model.couplings)
+            value += model.value_without_loss_curvature(self.W, separable, terms.separable)
             return violation, value
 
         return iterate(advance, self.state, self.W.size, tol, self._max_rounds), value

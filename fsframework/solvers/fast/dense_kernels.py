@@ -4,8 +4,7 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled, helper
-from fsframework.solvers.fast.descent import Couplings, Separable, descend_block, new_scratch
-from fsframework.stationarity import RowPenalty
+from fsframework.solvers.fast.descent import Couplings, RowTerms, descend_block, new_scratch
 
 
 @compiled
@@ -20,9 +19,7 @@ def sweep_dense(
     diagonal: Array | None,
     coupling: Array,
     start: Array,
-    steps: Array,
-    separable: Separable,
-    penalty: RowPenalty,
+    terms: RowTerms,
     couplings: Couplings | None,
 ) -> tuple[float, float]:
     """Sweep over the blocks. Return the last sweep's violation and the loss model's quadratic part.
@@ -48,19 +45,7 @@ def sweep_dense(
             else:
                 _apply_curvature(state, diagonal, coupling, work)
                 np.dot(work, panels[b].T, gradient)
-            violation = descend_block(
-                b * size,
-                gradient,
-                hessians[b],
-                change,
-                W,
-                steps,
-                separable,
-                penalty,
-                couplings,
-                scratch,
-                repeats,
-            )
+            violation = descend_block(b * size, gradient, hessians[b], change, W, terms, couplings, scratch, repeats)
             if violation > 0.0:
                 largest = max(largest, violation)
                 np.dot(change, panels[b], work)

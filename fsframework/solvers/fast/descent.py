@@ -7,7 +7,8 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled, helper, inlined, leaf
-from fsframework.runtime.vectors import SPARE, lanes, load, load_within, store, store_within, total, zero
+from fsframework.runtime.padding import SPARE
+from fsframework.runtime.vectors import lanes, load, load_within, store, store_within, total, zero
 from fsframework.stationarity import RowPenalty, shrink
 
 
@@ -20,6 +21,14 @@ class Separable(NamedTuple):
 
     def value(self, W: Array) -> float:
         return float(np.vdot(self.linear + 0.5 * self.ridge[:, None] * W, W) + np.vdot(self.slopes, np.abs(W)))
+
+
+class RowTerms(NamedTuple):
+    """What a proximal step on one row needs. ``separable`` includes the couplings' gradient and slopes."""
+
+    steps: Array
+    separable: Separable
+    penalty: RowPenalty
 
 
 class Couplings(NamedTuple):
@@ -78,21 +87,13 @@ def add_couplings(W: Array, couplings: Couplings, gradient: Array, slopes: Array
 
 
 @inlined
-def step_row(
-    j: int,
-    W: Array,
-    steps: Array,
-    separable: Separable,
-    penalty: RowPenalty,
-    couplings: Couplings | None,
-    scratch: Array,
-) -> float:
+def step_row(j: int, W: Array, terms: RowTerms, couplings: Couplings | None, scratch: Array) -> float:
     """Take a proximal step on row j, and return its squared violation.
 
-    ``scratch[0]`` holds the loss model's gradient on entry, and the row's move on exit. ``separable`` includes
-    the couplings' gradient and slopes, and is kept up to date.
+    ``scratch[0]`` holds the loss model's gradient on entry, and the row's move on exit.
+    The couplings' gradient and slopes in ``terms`` are kept up to date.
     """
-    linear, slopes, ridge = separable
+    steps, (linear, slopes, ridge), penalty = terms
     row, point, shrunk = scratch[0], scratch[1], scratch[2]
     r, step, squares = W.shape[1], steps[j], zero(W)
     for c in range(0, r, lanes(W)):
@@ -128,9 +129,7 @@ def descend_block(
     hessians: Array,
     change: Array,
     W: Array,
-    steps: Array,
-    separable: Separable,
-    penalty: RowPenalty,
+    terms: RowTerms,
     couplings: Couplings | None,
     scratch: Array,
     repeats: int,
@@ -151,7 +150,7 @@ def descend_block(
         for k in range(min(size, len(W) - first)):
             for c in range(r):
                 row[c] = gradient[c, k]
-            largest = max(largest, step_row(first + k, W, steps, separable, penalty, couplings, scratch))
+            largest = max(largest, step_row(first + k, W, terms, couplings, scratch))
             for c in range(r):
                 if row[c] != 0.0:
                     change[c, k] += row[c]

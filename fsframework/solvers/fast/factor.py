@@ -8,7 +8,8 @@ from scipy.linalg import blas, lapack
 from fsframework.aliases import Array
 from fsframework.data.product_kernels import along_rows, eight_products
 from fsframework.runtime.compiling import compiled, helper, leaf
-from fsframework.runtime.vectors import SPARE, lanes, load, store, store_within, zero
+from fsframework.runtime.padding import SPARE
+from fsframework.runtime.vectors import lanes, load, store, store_within, zero
 from fsframework.solvers.fast.model import Stalled
 
 
@@ -39,9 +40,8 @@ def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
         raise Stalled
     matrix = lower if is_gram else blas.strsm(1.0, lower, scaled.T, lower=1, overwrite_b=1)
     right, room = (np.zeros(entries + SPARE, np.float32) for entries in (len(scale) * r, size * max(r, SPARE)))
-    return Factor(
-        matrix.T, is_gram, right, np.empty((len(scale), r), np.float32), room, room[: size * r].reshape(-1, r)
-    )
+    solved, middle = np.empty((len(scale), r), np.float32), room[: size * r].reshape(size, r)
+    return Factor(matrix.T, is_gram, right, solved, room, middle)
 
 
 @compiled
@@ -59,7 +59,7 @@ def solve(factor: Factor) -> None:
         for c in range(0, r, step):
             for j in range(size):
                 store(room, j * step, load(right, j * r + c) if j < m else zero(room))
-            _substitute(matrix.T[::1, ::1], room, step)
+            _substitute(matrix.T[::1, ::1], room, step)  # the slices give both calls one type, to compile once
             _substitute(matrix[::-1, ::-1], room, -step)
             for j in range(m):
                 store_within(out, (j, c), load(room, j * step))

@@ -56,11 +56,12 @@ class LossModel:
         change = np.zeros(point.W.shape)
         change[self._working_set] = rows - point.W[self._working_set]
         curved = self._store.gram_times(self._objective.curvature_at_zero[0] * change)
-        return {
-            "loss_value": point.loss_value + float(np.vdot(point.loss_gradient + curved / 2, change)),
-            "loss_gradient": point.loss_gradient + curved,
-            "offset_gradient": point.offset_gradient,
-        }
+        value = point.loss_value + float(np.vdot(point.loss_gradient + curved / 2, change))
+        explained = float(np.vdot(self._objective.gradient_at_zero[self._working_set], rows))
+        if abs(value) < 1e-4 * max(abs(point.loss_value), abs(explained)):
+            return None  # so close a fit would lose its digits to cancellation
+        gradient = point.loss_gradient + curved
+        return {"loss_value": value, "loss_gradient": gradient, "offset_gradient": point.offset_gradient}
 
     def method(self, model: Model) -> InnerMethod:
         if not self._objective.curvature_at_zero[1]:
@@ -79,11 +80,8 @@ class LossModel:
             self._store.weigh_completion(model.start.shape[1], self._objective.solves_ahead)
             rows = self._store.among(self._working_set, constant, size)
         else:
-            rows, roots = (
-                np.zeros((size, self._objective.data.n_samples)),
-                np.sqrt(constant if weights is None else constant * weights),
-            )
-            np.multiply(self._columns.values.T, roots, out=rows[:m])
+            rows = np.zeros((size, self._objective.data.n_samples))
+            np.multiply(self._columns.values.T, np.sqrt(constant * (1 if weights is None else weights)), out=rows[:m])
         if self._may_split:
             return Splitting(model, rows, is_gram)
         return CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), self._convex)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework.aliases import Array
 from fsframework.objective import Objective
 from fsframework.point import Point
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
+from fsframework.solvers.fast.working_set import choose_working_set
 from fsframework.terms.solver import Solution, Solver
 
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
@@ -34,7 +34,7 @@ class FastSolver(Solver):
                 if n_iter == 0 and objective.is_quadratic and objective.steps.any():
                     point = _linear_solution(point, self.tol)
                     continue
-                working_set, complete = _working_set(point, len(working_set))
+                working_set, complete = choose_working_set(point, len(working_set))
                 tol = _inner_tolerance(point, complete, aim)
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
@@ -50,7 +50,7 @@ class FastSolver(Solver):
                 experience.caution = (
                     max(experience.caution / 10, 1e-4) if stagnates else min(2 * experience.caution, 1.0)
                 )
-                experience.sweeps_only &= point.residual < 0.7 * before
+                experience.sweeps_only &= point.residual < 0.7 * before  # if sweeps stall too, the methods take turns
                 advance()
         return objective.solution(point, self.tol, n_iter, history)
 
@@ -82,37 +82,9 @@ def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
     if not objective.curvature_at_zero[1]:
         return max(0.1 * residual, 0.5 * tol) * objective.residual_unit
     # This near the solution, as after a step along a path, the working set is likely to be the last one.
-    factor = (
-        1e-4 if residual < 0.5 and objective.alpha else 0.01 if complete else 0.1 if objective.X.is_sparse else 0.03
-    )
+    is_near = residual < 0.5 and objective.alpha > 0
+    factor = 1e-4 if is_near else 0.01 if complete else 0.1 if objective.X.is_sparse else 0.03
     return max(factor * residual, 0.9 * tol) * objective.residual_unit
-
-
-def _working_set(point: Point, last_size: int) -> tuple[Array, bool]:
-    """The support and the rows that violate stationarity most, and whether no important row is missing."""
-    objective, violations, support = point.objective, point.violations, point.support
-    outside = violations.copy()
-    outside[support] = 0.0
-    entering = np.flatnonzero(outside)
-    room = _room(objective, len(support), last_size, len(entering))
-    complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
-    entering = entering[np.argsort(-outside[entering])[:room]]
-    rows = point.W[support]
-    # An order that depends on values alone makes the iterates independent of the order of the columns.
-    support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows))]
-    return np.concatenate([support, entering]), bool(complete)
-
-
-def _room(objective: Objective, n_active: int, last_size: int, n_violating: int) -> int:
-    """How many zero rows may enter."""
-    if objective.alpha == 0:
-        return n_violating
-    n, d = objective.X.shape
-    # At first, aim for a Gram matrix that costs as much as the rest of an iteration. Sparse columns cost less.
-    least = max(min(np.sqrt(4 * d + 1.5e7 / n), 128), 32, n_violating / 10 if objective.X.is_sparse else 0)
-    # Grow faster while nearly every row that is let in stays, unless the loss's model holds only for short steps.
-    growth = 1 if not objective.curvature_at_zero[1] else 3 if n_active > 0.8 * last_size > 0 else 1.5
-    return int(max(least, growth * n_active))
 
 
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:

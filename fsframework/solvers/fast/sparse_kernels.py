@@ -8,8 +8,7 @@ from fsframework.aliases import Array
 from fsframework.data.product_kernels import Compressed, gather, places, scatter
 from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
-from fsframework.solvers.fast.descent import Couplings, Separable, new_scratch, step_row
-from fsframework.stationarity import RowPenalty
+from fsframework.solvers.fast.descent import Couplings, RowTerms, new_scratch, step_row
 
 
 class SparseColumns(NamedTuple):
@@ -38,9 +37,7 @@ def sweep_sparse(
     columns: SparseColumns,
     diagonal: Array | None,
     rank_one: RankOne | None,
-    steps: Array,
-    separable: Separable,
-    penalty: RowPenalty,
+    terms: RowTerms,
     couplings: Couplings | None,
 ) -> tuple[float, float]:
     """Sweep over the rows of W. Return the last sweep's violation and the loss model's quadratic part.
@@ -53,7 +50,7 @@ def sweep_sparse(
     scratch = new_scratch(r)
     largest = value = 0.0
     for _ in range(n_sweeps):
-        largest = _sweep(W, state, columns, diagonal, rank_one, steps, separable, penalty, couplings, scratch)
+        largest = _sweep(W, state, columns, diagonal, rank_one, terms, couplings, scratch)
     for i in range(n):
         squares = along = zero(state)
         for c in range(0, r, lanes(state)):
@@ -72,9 +69,7 @@ def _sweep(
     columns: SparseColumns,
     diagonal: Array | None,
     rank_one: RankOne | None,
-    steps: Array,
-    separable: Separable,
-    penalty: RowPenalty,
+    terms: RowTerms,
     couplings: Couplings | None,
     scratch: Array,
 ) -> float:
@@ -97,7 +92,7 @@ def _sweep(
                 i = lines.indices[p]
                 along = _inner(rank_one.vectors[i], state[i], r) - _inner(rank_one.vectors[i], shift, r)
                 _add(row, rank_one.vectors[i], -lines.entries[p] * along, r)
-        violation = step_row(j, W, steps, separable, penalty, couplings, scratch)
+        violation = step_row(j, W, terms, couplings, scratch)
         if violation == 0.0:
             continue
         largest = max(largest, violation)
