@@ -88,10 +88,10 @@ def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
 
 
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
-    """Halve the step until the objective falls. Return the new point and whether an eighth of the step was left."""
+    """Halve the step until the objective falls. Return the new point and whether the step was long enough to trust."""
     for halvings in range(20):
         if proposal.value <= point.value + _ROUNDING * abs(point.value):
-            return proposal, halvings <= 3
+            return proposal, halvings <= (3 if point.objective.is_smooth else 0)
         proposal = Point(
             point.objective,
             (point.W + proposal.W) / 2,
