@@ -34,6 +34,7 @@ from .penalty_weights import weights_from_scorer as weights_from_scorer
 from .pipeline import round_half_up as round_half_up
 from .runtime.compiling import compiled as compiled
 from .runtime.memory import require_memory as require_memory
+from .runtime.padding import padded_zeros as padded_zeros
 from .runtime.progress import progress as progress
 from .runtime.threads import thread_map as thread_map
 from .solvers.fast.linear import solve_quadratic as solve_quadratic

@@ -117,7 +117,7 @@ class Splitting:
         if change.any():
             curved = product(hessian, change if self._is_gram else product(hessian.T, change))
         self._now.anchor[:] = W.ravel()
-        self._now.gradient[:] = (separable.linear + separable.ridge[:, None] * W + curved).ravel()
+        self._now.gradient[:] = Expansion(W, curved, separable).gradient.ravel()
         if self._remainder is not None:
             curved = curved + self._remainder(change)
         return Expansion(W, curved, self._model.coupled(W, separable))

@@ -26,7 +26,7 @@ class Iterate(NamedTuple):
         What lags one round behind: the slopes of the terms on magnitudes, and the part of the loss's gradient that
         the factorised Hessian leaves out.
     anchor, gradient, fixed_slopes : ndarray
-        Where the rounds started, and the gradient and slopes there of the loss and the separable terms.
+        The W last measured, and the gradient and slopes there of the loss and the separable terms.
     gap : ndarray
         From W to the result of the linear solve.
     roots, scale : ndarray

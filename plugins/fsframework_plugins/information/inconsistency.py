@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, thread_map
+from fsframework import Array, Data, padded_zeros, thread_map
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
 _TILE = 1024
@@ -66,12 +66,6 @@ def _sandwich(N: Array, middle: Array, symmetric: bool) -> Array:
     return result
 
 
-def _aligned_zeros(rows: int, width: int) -> Array:
-    """Rows that start on cache lines. Vector loads that straddle two lines take twice as long."""
-    spare = np.zeros(rows * width + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][: rows * width].reshape(rows, width)
-
-
 def _csr_arrays(matrix: Any) -> tuple[Array, Array, Array]:
     return (
         matrix.indptr.astype(np.intp),
@@ -105,7 +99,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
         present, places = np.unique(part.col, return_inverse=True)
         positions = np.full(data.n_features, -1, dtype=np.int32)
         positions[present] = np.arange(len(present))
-        panel = _aligned_zeros(len(present) + 1, WIDTH)
+        panel = padded_zeros(len(present) + 1, WIDTH)
         panel[places, part.row] = part.data
         return lambda first, tile: sparse_product(*arrays, first, positions, panel, tile, False)
 
@@ -130,7 +124,7 @@ def _smoothed_labels(data: Data) -> Array:
         rows = slice(start, start + WIDTH)
         fill, count = panel_of(rows), len(norms[rows])
         if not hasattr(own, "buffers"):
-            own.buffers = _aligned_zeros(_TILE, WIDTH), _aligned_zeros(r + 1, WIDTH)
+            own.buffers = padded_zeros(_TILE, WIDTH), padded_zeros(r + 1, WIDTH)
         buffer, sums = own.buffers
         shifts = np.zeros(WIDTH)
         shifts[:count] = norms[rows] / bandwidth
