@@ -7,8 +7,10 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import event
+from numba.core import ccallback, event
 from numba.extending import intrinsic, register_jitable
+
+from fsframework.runtime.kernel_cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,16 +37,11 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
-def _cached_if_possible(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    try:
-        return decorator(cache=True)(function)
-    except RuntimeError:  # numba found no folder that it can write its cache to
-        return decorator(cache=False)(function)
-
-
 def compiled(function: Function) -> Function:
-    """Compile a function with numba: cached on disk, serial, and free to run in threads."""
-    return cast(Function, _cached_if_possible(lambda cache: numba.njit(cache=cache, **_OPTIONS), function))
+    """Compile a function with numba: serial, free to run in threads, and cached on disk if it is in a package."""
+    kernel = numba.njit(**_OPTIONS)(function)
+    kernel._cache = cache_for(function)
+    return cast(Function, kernel)
 
 
 def helper(function: Function) -> Function:
@@ -64,7 +61,11 @@ def inlined(function: Function) -> Function:
 
 def compile_row_function(function: Callable[..., float]) -> Any:
     """Compile a sparsity term's value or prox to a C function."""
-    return _cached_if_possible(lambda cache: numba.cfunc(_ROW_SIGNATURE, cache=cache, error_model="numpy"), function)
+    signature = _ROW_SIGNATURE.args, _ROW_SIGNATURE.return_type
+    kernel: Any = ccallback.CFunc(function, signature, locals={}, options={"error_model": "numpy"})
+    kernel._cache = cache_for(function)
+    kernel.compile()
+    return kernel
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -5,6 +5,7 @@ between the two is up to a hundred times slower than one thread. So BLAS is seri
 limit becomes ours.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,9 +19,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORK_WORTH_THREADS = 2e8
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")  # joblib sets both in its workers
 _cores_in_use = threading.Lock()
 _lock = threading.Lock()
-_callers: list[list[int]] = []  # for each open `serial_blas` block, the limits from before the first one
+_limits_before: dict[int, list[int]] = {}  # by the thread that has lowered them, and will put them back
 
 
 @cache
@@ -32,7 +34,7 @@ def _libraries() -> list[Any]:
 
 
 def _limits() -> list[int]:
-    return _callers[0] if _callers else [library.num_threads or 1 for library in _libraries()]
+    return [library.num_threads or 1 for library in _libraries()]
 
 
 def _set_limits(limits: list[int]) -> None:
@@ -40,39 +42,71 @@ def _set_limits(limits: list[int]) -> None:
         library.set_num_threads(limit)
 
 
+def _release_control(force: bool = False) -> None:
+    """From threadpoolctl 3.8 on, the first thread to limit OpenBLAS shuts out all others until it lets go."""
+    for library in _libraries():
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread(force=force)
+
+
 def thread_count() -> int:
     """Follow BLAS, so that ``OMP_NUM_THREADS``, threadpoolctl and joblib's workers all limit us too."""
+    if not _libraries():
+        return _cores_without_blas()
     with _lock:
-        return min(_limits(), default=1)
+        limits = next(iter(_limits_before.values()), _limits())
+    return min(limits)
+
+
+def _cores_without_blas() -> int:
+    """threadpoolctl cannot see Apple's Accelerate, so there the environment gives the limit."""
+    from joblib import cpu_count
+
+    settings = [os.environ.get(name, "") for name in _THREAD_VARIABLES]
+    return max(min([cpu_count(), *(int(setting) for setting in settings if setting.isdigit())]), 1)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. Blocks may nest, and may overlap in several threads."""
-    with _lock:
-        _callers.append(_limits())
-        if len(_callers) == 1:
-            _set_limits([1] * len(_callers[0]))
+    """Hold BLAS to one thread. Blocks may nest, and may overlap in several threads.
+
+    Some libraries have one limit for the process, and others one for each thread. Both end as they began, because
+    a block puts back only what it has changed itself.
+    """
+    thread = threading.get_ident()
+    is_ours = thread not in _limits_before and _lower_limits(thread)
     try:
         yield
     finally:
-        with _lock:
-            limits = _callers.pop()
-            if not _callers:
-                _set_limits(limits)
+        if is_ours:
+            with _lock:
+                _release_control(force=True)  # other code in this block may have let another thread take it
+                _set_limits(_limits_before.pop(thread))
+                _release_control()
+
+
+def _lower_limits(thread: int) -> bool:
+    """Say whether the limits have changed. They do not if they were 1, or if another thread controls them."""
+    with _lock:
+        before = _limits()
+        if max(before, default=1) > 1:
+            _set_limits([1] * len(before))
+            if _limits() != before:
+                _limits_before[thread] = before
+        return thread in _limits_before
 
 
 def large_product(first: Any, second: Any) -> Any:
     """``first @ second`` with BLAS's threads back, unless the cores are busy."""
-    if not _callers or not _cores_in_use.acquire(blocking=False):
+    limits = _limits_before.get(threading.get_ident())
+    if limits is None or not _cores_in_use.acquire(blocking=False):
         return first @ second
-    with serial_blas():
-        try:
-            _set_limits(_callers[0])
-            return first @ second
-        finally:
-            _set_limits([1] * len(_callers[0]))
-            _cores_in_use.release()
+    try:
+        _set_limits(limits)
+        return first @ second
+    finally:
+        _set_limits([1] * len(limits))
+        _cores_in_use.release()
 
 
 def thread_map(
@@ -102,7 +136,7 @@ def thread_map(
         pool = ThreadPoolExecutor(thread_count())
         try:
             with serial_blas():
-                for result in pool.map(function, items):
+                for result in pool.map(serial_blas()(function), items):
                     yield result
                     advance()
         finally:

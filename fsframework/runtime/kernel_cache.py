@@ -1,0 +1,112 @@
+"""Keep machine code on disk, and use it only if it is whole and was compiled from today's source.
+
+numba's own cache looks only at the file that defines a kernel. It misses an edit to a helper or a constant in
+another file, and it unpickles what it has stored before it checks anything.
+"""
+
+import hashlib
+import os
+import pickle
+import secrets
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+
+_OWN_PACKAGE = __name__.partition(".")[0]
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+Listing = tuple[tuple[str, int, int], ...]  # the path, size and time of change of each source file
+
+
+def cache_for(function: Callable[..., Any]) -> Any:
+    """What numba's dispatcher should load from and save to.
+
+    A kernel outside a package, as in a script or a ``--plugin`` file, is not cached: nothing bounds what it may
+    inline, and a later process may be unable to import its module.
+    """
+    packages = {_OWN_PACKAGE, _package_of(function)}
+    packages |= {_package_of(value) for value in function.__globals__.values() if numba.extending.is_jitted(value)}
+    if all(hasattr(sys.modules.get(package), "__path__") for package in packages):
+        with suppress(RuntimeError):  # numba has found no folder that it can write to
+            return _KernelCache(function, sorted(packages))
+    return caching.NullCache()
+
+
+def _package_of(function: Callable[..., Any]) -> str:
+    return str(function.__module__).partition(".")[0]
+
+
+def _listing(package: str) -> Listing:
+    files = []
+    for root in sys.modules[package].__path__:
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = [name for name in subfolders if name.isidentifier() and name != "__pycache__"]
+            paths = [os.path.join(folder, name) for name in names if name.endswith(".py")]
+            files += [(path, os.stat(path)) for path in paths if os.path.isfile(path)]
+    return tuple(sorted((path, status.st_size, status.st_mtime_ns) for path, status in files))
+
+
+@cache
+def _source_as_imported(package: str) -> tuple[Listing, bytes]:
+    """A package's files when this process first met one of its kernels, and a digest of their contents."""
+    listing, digest = _listing(package), hashlib.sha256()
+    for path, _, _ in listing:
+        digest.update(Path(path).read_bytes())
+    return listing, digest.digest()
+
+
+class _KernelFiles:
+    """One file for each signature of a kernel: a checksum of the source and the code, and then the pickled code."""
+
+    def __init__(self, stem: Path, packages: list[str]) -> None:
+        self._stem = stem
+        self._sources = {package: _source_as_imported(package) for package in packages}
+
+    def load(self, key: Any) -> Any:
+        try:
+            stored = self._path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, pickled = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
+        if checksum != self._checksum(pickled) or self._source_has_changed():
+            return None
+        stored_key, code = pickle.loads(pickled)
+        return code if stored_key == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        if self._source_has_changed():
+            return
+        pickled = serialize.dumps((key, code))
+        temporary = self._stem.with_name(f"{secrets.token_hex(8)}.tmp")
+        try:
+            temporary.write_bytes(self._checksum(pickled) + pickled)
+            temporary.replace(self._path(key))
+        finally:
+            temporary.unlink(missing_ok=True)
+
+    def _path(self, key: Any) -> Path:
+        return Path(f"{self._stem}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
+
+    def _checksum(self, pickled: bytes) -> bytes:
+        digests = [digest for _, digest in self._sources.values()]
+        return hashlib.sha256(b"".join([numba.__version__.encode(), *digests, pickled])).digest()
+
+    def _source_has_changed(self) -> bool:
+        """After an edit under a running process, its modules may be a mix of the old source and the new."""
+        return any(_listing(package) != listing for package, (listing, _) in self._sources.items())
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], packages: list[str]) -> None:
+        super().__init__(function)
+        self._cache_file = _KernelFiles(Path(self.cache_path, self._impl.filename_base), packages)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # a full disk only costs the next process a compilation
+            super().save_overload(signature, code)
