@@ -97,6 +97,7 @@ def evaluate(
     settings: options.Settings = None,
     keep: options.Keep = None,
     class_weight: options.ClassWeight = None,
+    sample_weight: options.SampleWeight = None,
     task: options.TaskName = "auto",
     labels: options.Labels = None,
     ignore: options.Ignore = None,

@@ -15,6 +15,7 @@ from fsframework.estimators.recipe_selector import FeatureSelector
 from fsframework.evaluation.comparing import evaluate
 from fsframework.evaluation.problems import distinct_names
 from fsframework.safe_text import csv_text
+from fsframework.summary import versions
 from fsframework.writing import check_outputs, write_atomically
 
 
@@ -53,22 +54,25 @@ def run(arguments: SimpleNamespace) -> None:
         random_state=arguments.seed,
         n_jobs=arguments.jobs,
     )
+    described = {name: {"stages": describe(each)} for name, each in stages.items()}
+    options = inputs.recorded_options(arguments)
     match output_format:
         case Format.csv:
             text = csv_text(
                 [results.columns, *results.astype(object).where(results.notna(), "").itertuples(index=False)]
             )
         case Format.json:
-            text = json_text({"version": 1, "results": results.to_dict("records")})
+            record = {"recipes": described, "options": options, "versions": versions()}
+            text = json_text({"version": 1, "results": results.to_dict("records")} | record)
         case _:
             text = _tables(results)
-    emit(text, arguments.output)
+    emit(text, output_format, arguments.output)
     if arguments.report:
         from fsframework.report.page import evaluation_report
 
         notes = [protocol, *(note for dataset in datasets for note in dataset.notes)]
-        described = {name: {"stages": describe(each)} for name, each in stages.items()}
-        write_atomically(arguments.report, evaluation_report(results=results, notes=notes, recipes=described))
+        page = evaluation_report(results=results, notes=notes, recipes=described, options=options)
+        write_atomically(arguments.report, page)
 
 
 def _tables(results: Any) -> str:
@@ -97,8 +101,9 @@ def _tables(results: Any) -> str:
     ]
     width = len(header) - (not results.failed_folds.any())
     text = table_text(header[:width], [row[:width] for row in rows])
-    if "mean_rank" in results:
-        ranks = results.drop_duplicates(["metric", "selector"]).sort_values(["metric", "mean_rank"])
+    if "mean_rank" in results and results.mean_rank.notna().any():
+        ranks = results.dropna(subset="mean_rank").drop_duplicates(["metric", "selector"])
+        ranks = ranks.sort_values(["metric", "mean_rank"])
         cells = [
             [r.metric, r.selector, f"{r.mean_rank:.2f}", f"{r.friedman_p:.3g}", f"{r.critical_difference:.2f}"]
             for r in ranks.itertuples()

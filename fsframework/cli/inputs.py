@@ -2,13 +2,14 @@
 
 import logging
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from fsframework.config.building import walk
+from fsframework.config.building import describe, walk
 from fsframework.config.registry import run_plugin_file
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
@@ -18,6 +19,8 @@ from fsframework.files.loading import load
 from fsframework.terms.stage import Stage
 
 note = logging.getLogger("fsframework").info
+_WITHOUT_EFFECT_ON_RESULTS = ("output", "output_format", "report", "jobs")
+_FLAGS = {"settings": "set", "plugins": "plugin", "recipes": "recipe"}
 
 
 def run_plugins(arguments: SimpleNamespace) -> None:
@@ -68,7 +71,27 @@ def read(source: str, arguments: SimpleNamespace) -> Dataset:
     )
     for sentence in dataset.notes:
         note("%s", sentence)
-    return dataset
+    return dataset if arguments.sample_weight is None else _weighted(dataset, arguments.sample_weight)
+
+
+def _weighted(dataset: Dataset, name: str) -> Dataset:
+    """The data set with one of its columns as the weights, and no longer a feature."""
+    names = list(dataset.feature_names)
+    if name not in names:
+        raise InputError(f"--sample-weight names {name!r}, which is not a numeric column. {nearest_hint(name, names)}")
+    others = [j for j, other in enumerate(names) if other != name]
+    if hasattr(dataset.X, "iloc"):
+        X, weights = dataset.X.iloc[:, others], dataset.X[name].to_numpy()
+    else:
+        columns = dataset.X.tocsc()
+        X, weights = columns[:, others], columns[:, [names.index(name)]].toarray().ravel()
+    return replace(dataset, X=X, feature_names=[names[j] for j in others], sample_weight=weights)
+
+
+def recorded_options(arguments: SimpleNamespace) -> dict[str, Any]:
+    """Every option as plain values, under its flag's name, except those that cannot change the result."""
+    given = {name: value for name, value in vars(arguments).items() if name not in _WITHOUT_EFFECT_ON_RESULTS}
+    return {_FLAGS.get(name, name): describe(value) for name, value in given.items()}
 
 
 def input_files(
@@ -92,17 +115,8 @@ def kept_features(arguments: SimpleNamespace, names: list[str]) -> list[str]:
 
 def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
     """All rows of a data set, with empty cells filled."""
-    names, weights = list(dataset.feature_names), None
+    names = list(dataset.feature_names)
     X = dataset.X.to_numpy() if hasattr(dataset.X, "to_numpy") else dataset.X.tocsc()
-    if (name := arguments.sample_weight) is not None:
-        if name not in names:
-            raise InputError(
-                f"--sample-weight names {name!r}, which is not a numeric column. {nearest_hint(name, names)}"
-            )
-        is_weight = np.array(names) == name
-        weights = X @ is_weight.astype(float) if hasattr(X, "tocsc") else X[:, is_weight].ravel()
-        X = X[:, ~is_weight]
-        names.remove(name)
     if np.isnan(X.data if hasattr(X, "tocsc") else X).any():
         from fsframework.data.imputation import imputer
 
@@ -112,7 +126,7 @@ def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
         X,
         dataset.y,
         task=dataset.task,
-        sample_weight=weights,
+        sample_weight=dataset.sample_weight,
         class_weight=arguments.class_weight,
         keep=kept_features(arguments, names),
         feature_names=names,

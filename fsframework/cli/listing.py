@@ -6,7 +6,7 @@ from typing import Any
 
 from fsframework.cli.inputs import run_plugins
 from fsframework.cli.options import Format
-from fsframework.cli.printing import json_text
+from fsframework.cli.printing import emit, json_text
 from fsframework.config.building import describe
 from fsframework.config.parameters import parameter_defaults, parameter_types
 from fsframework.config.recipes import read_recipe_file
@@ -20,13 +20,10 @@ def run(arguments: SimpleNamespace) -> None:
     terms = [_described(entry) for entry in registry.entries()]
     failures = [vars(failure) for failure in registry.failures()]
     if arguments.output_format == Format.json:
-        print(json_text({"terms": terms, "failures": failures}), end="")
+        text = json_text({"terms": terms, "failures": failures})
     elif arguments.output_format == Format.csv:
         rows = [list((term | {"parameters": _signature(term["parameters"])}).values()) for term in terms]
-        print(
-            csv_text([list(terms[0]), *rows, *(["failed", "", *failure.values(), ""] for failure in failures)]),
-            end="",
-        )
+        text = csv_text([list(terms[0]), *rows, *(["failed", "", *failure.values(), ""] for failure in failures)])
     else:
         lines = []
         for term in terms:
@@ -34,7 +31,8 @@ def run(arguments: SimpleNamespace) -> None:
             lines += [f"    {_signature(term['parameters'])}"] * bool(term["parameters"])
         for failure in failures:
             lines += [f"FAILED  [{failure['origin']}]", f"    {failure['error']}"]
-        print("\n".join(map(printable, lines)))
+        text = "".join(printable(line) + "\n" for line in lines)
+    emit(text, arguments.output_format)
 
 
 def _described(entry: Entry) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,13 @@ def json_text(value: Any) -> str:
     return json.dumps(plain(value), indent=2, default=str) + "\n"
 
 
-def emit(text: str, output: Path | None) -> None:
-    if output is None:
-        print(text, end="")
-    else:
+def emit(text: str, output_format: Format | None, output: Path | None = None) -> None:
+    """CSV and JSON are for programs, so they are UTF-8 whatever the locale. A table suits the terminal."""
+    if output is not None:
         write_atomically(output, text)
+    elif output_format in (Format.csv, Format.json) and hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode("utf-8", errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    else:
+        print(text, end="")

@@ -53,12 +53,11 @@ def run(arguments: SimpleNamespace) -> None:
         case Format.json:
             figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value)}
             header = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": rows}
-            text = json_text(
-                header | {"recipe": {"stages": describe(stages)}, "diagnostics": figures, "versions": versions()}
-            )
+            record = {"recipe": {"stages": describe(stages)}, "options": inputs.recorded_options(arguments)}
+            text = json_text(header | record | {"diagnostics": figures, "versions": versions()})
         case _:
             text = table_text(*feature_table(rows))
-    emit(text, arguments.output)
+    emit(text, output_format, arguments.output)
     if arguments.report:
         write_atomically(arguments.report, _report(arguments, dataset, data, stages, selection))
 
@@ -73,7 +72,7 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
     if objective is not None and objective.alpha > 0:
         largest = max(objective.alpha_max()[0], objective.alpha)
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
-    if arguments.resamples > 1 and arguments.sample_weight is None:
+    if arguments.resamples > 1:
         selector = FeatureSelector(k, stages, keep=data.keep, class_weight=arguments.class_weight, task=data.task)
         try:
             frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
@@ -86,6 +85,7 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
         feature_names=data.feature_names,
         target_names=data.target_names,
         recipe={"stages": describe(stages)},
+        options=inputs.recorded_options(arguments),
         path=path,
         stability=frequencies,
     )

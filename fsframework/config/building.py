@@ -5,6 +5,8 @@ from copy import copy
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
+import numpy as np
+
 from fsframework.config.parameters import checked_value, mentioned, parameter_defaults, parameter_types
 from fsframework.config.registry import registry
 from fsframework.errors import RecipeError, nearest_hint
@@ -93,6 +95,10 @@ def describe(value: Any) -> Any:
         return {"name": term_name(value)} | {key: describe(inner) for key, inner in parameters if inner is not None}
     if isinstance(value, list | tuple):
         return [describe(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): describe(inner) for key, inner in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
     return (
         value if isinstance(value, str | int | float | None) else str(value) if isinstance(value, Path) else repr(value)
     )

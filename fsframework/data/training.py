@@ -16,6 +16,11 @@ from fsframework.data.matrix import Matrix
 Built = TypeVar("Built")
 
 
+def default_names(n_features: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"x{j}" for j in range(n_features)]
+
+
 @dataclass(eq=False)
 class Data:
     """Validated training data, and a store for whatever is built from it.
@@ -70,7 +75,7 @@ class Data:
     @cached_property
     def feature_names(self) -> list[str]:
         """The caller's names, or ``x0``, ``x1`` and so on."""
-        return [f"x{j}" for j in range(self.n_features)] if self.names is None else list(self.names)
+        return default_names(self.n_features) if self.names is None else list(self.names)
 
     @cached_property
     def usable(self) -> Array:

@@ -10,7 +10,7 @@ from fsframework.aliases import Array
 from fsframework.data.columns import column_ranges, compact, with_short_indices, z_scores
 from fsframework.data.matrix import Matrix
 from fsframework.data.targets import Targets, encode_targets
-from fsframework.data.training import Data
+from fsframework.data.training import Data, default_names
 from fsframework.errors import InputError, nearest_hint
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import serial_blas
@@ -55,7 +55,7 @@ def selection_data(
     data.usable, data.compact = lowest < highest, stored
     if standardize:
         data.cached("centered", lambda: (matrix, np.zeros(data.n_features)))
-    data.keep = feature_positions(keep, data, "keep")
+    data.keep = feature_positions(keep, data.names, data.n_features, "keep")
     data.penalty_weights = per_feature_weights(penalty_weights, data)
     return data
 
@@ -73,7 +73,7 @@ def _checked(
     d, r = values.shape[1], targets.Y.shape[1]
     require_memory(6 * d * r, f"A model of {d:,} features and {r:,} classes or labels")
     require_same_rows(X, sample_weight, "sample_weight")
-    weights = _row_weights(targets, sample_weight, class_weight)
+    weights = row_weights(targets, sample_weight, class_weight)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         values, weights, Y = values[rows], weights[rows], targets.Y[rows]
@@ -170,7 +170,8 @@ def _weight_vector(weights: Any, length: int, name: str) -> Array:
     return vector
 
 
-def _row_weights(targets: Targets, sample_weight: Any, class_weight: Any) -> Array | None:
+def row_weights(targets: Targets, sample_weight: Any, class_weight: Any) -> Array | None:
+    """Each row's sample weight times its class weight, or None if they are all 1."""
     if sample_weight is None and class_weight is None:
         return None
     n = len(targets.Y)
@@ -195,10 +196,10 @@ def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Arra
     return np.asarray(totals.sum() / max(np.count_nonzero(totals), 1) / np.where(totals > 0, totals, 1.0))
 
 
-def feature_positions(features: Any, data: Data, argument: str) -> Array:
+def feature_positions(features: Any, names: Sequence[str] | None, d: int, argument: str) -> Array:
     """The column positions of features given by name or position, without repeats."""
     features = [] if features is None else [features] if np.isscalar(features) else list(features)
-    by_name = {name: j for j, name in enumerate(data.feature_names)} if features else {}
+    by_name = {name: j for j, name in enumerate(names or default_names(d))} if features else {}
     positions = []
     for feature in features:
         if isinstance(feature, str):
@@ -207,12 +208,10 @@ def feature_positions(features: Any, data: Data, argument: str) -> Array:
                     f"{argument} names {feature!r}, which is not a feature. {nearest_hint(feature, by_name)}"
                 )
             positions.append(by_name[feature])
-        elif isinstance(feature, int | np.integer) and not isinstance(feature, bool) and 0 <= feature < data.n_features:
+        elif isinstance(feature, int | np.integer) and not isinstance(feature, bool) and 0 <= feature < d:
             positions.append(int(feature))
         else:
-            raise InputError(
-                f"{argument} takes feature names or positions from 0 to {data.n_features - 1}, not {feature!r}."
-            )
+            raise InputError(f"{argument} takes feature names or positions from 0 to {d - 1}, not {feature!r}.")
     return np.array(list(dict.fromkeys(positions)), dtype=np.intp)
 
 
@@ -223,6 +222,7 @@ def per_feature_weights(weights: Any, data: Data) -> Array | None:
     if hasattr(weights, "items"):
         named = dict(weights.items())
         weights = np.ones(data.n_features, dtype=object)
-        for feature, position in zip(named, feature_positions(named, data, "penalty_weights"), strict=True):
+        positions = feature_positions(named, data.names, data.n_features, "penalty_weights")
+        for feature, position in zip(named, positions, strict=True):
             weights[position] = named[feature]
     return _weight_vector(weights, data.n_features, "penalty_weights")

@@ -12,8 +12,9 @@ from fsframework.data.validation import selection_data
 from fsframework.errors import InputError
 from fsframework.estimators.recipe_selector import RecipeSelector
 from fsframework.evaluation.comparing import feature_counts
-from fsframework.evaluation.judges import Judge
+from fsframework.evaluation.judges import Judge, make_judge
 from fsframework.evaluation.problems import Problem, Split, make_problem
+from fsframework.evaluation.selecting import training_data
 from fsframework.evaluation.workers import run_jobs
 from fsframework.pipeline import run_recipe
 from fsframework.terms.stage import Stage
@@ -34,7 +35,8 @@ class FeatureSelectorCV(RecipeSelector):
     param_grid : dict or list of dicts, optional
         Candidates for ``params``, such as ``{"class_laplacian.strength": [0, 1, 100]}``.
     cv, n_repeats, model, scoring, random_state, n_jobs
-        As in `evaluate`. The score is the mean over the models of the first metric.
+        As in `evaluate`. The score is the mean over the models of the first metric, which for classes is AUC.
+        The default models take ``class_weight`` too.
 
     Attributes
     ----------
@@ -84,24 +86,26 @@ class FeatureSelectorCV(RecipeSelector):
         overrides = getattr(self, "best_params_", {}) if overrides is None else overrides
         return load_recipe(self.recipe, {**(self.params or {}), **overrides})
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Search the grid, and select with the best candidate. Rows of one group stay in one fold."""
         grid = list(ParameterGrid(self.param_grid or {}))
         recipes = [self.stages(overrides) for overrides in grid]
-        data = selection_data(X, y, **self.data_options())
-        problem = make_problem(X, y, groups, data.task)
+        data = selection_data(X, y, sample_weight=sample_weight, **self.data_options())
+        problem = make_problem(X, y, groups, data.task, sample_weight)
         counts = [
             count for count in feature_counts(self.n_features_to_select, data.n_features) if count >= len(data.keep)
         ]
         if not counts:
             raise InputError(f"keep names {len(data.keep)} features, which is more than any n_features_to_select.")
-        options, judge = self.data_options() | {"task": data.task}, Judge(data.task, self.model, self.scoring)
         splits = problem.splits(self.cv, self.n_repeats, self.random_state)
-        jobs = [(recipes, options, problem, split, counts, judge) for split in splits]
+        judge = make_judge(problem, splits, self.model, self.scoring, self.class_weight)
+        jobs = [(recipes, self.data_options(), problem, split, counts, judge) for split in splits]
         scores = np.array(run_jobs(_score_grid, jobs, self.n_jobs, "Tuning"))
-        means = scores.mean(axis=0)
-        if np.isnan(means).all():
+        is_scored = ~np.isnan(scores).all(axis=(1, 2))  # a fold without the rare class has no AUC for any candidate
+        if np.isnan(scores[is_scored].sum(axis=0)).all() or not is_scored.any():
             raise InputError("Every score is NaN. Use fewer folds, so that each has enough test rows.")
+        scores, shares = scores[is_scored], self._fold_shares(problem, splits)[is_scored]
+        means = np.average(scores, axis=0, weights=shares)
         count, candidate = np.unravel_index(np.nanargmax(means.round(12)), means.shape)
         self.n_features_, self.best_params_ = counts[count], grid[candidate]
         self.best_score_ = float(means[count, candidate])
@@ -112,6 +116,15 @@ class FeatureSelectorCV(RecipeSelector):
             "std_score": scores.std(axis=0).ravel(),
         }
         return self._fit_stages(X, data, recipes[candidate], self.n_features_)
+
+    def _fold_shares(self, problem: Problem, splits: list[Split]) -> Array:
+        """Equal, unless each fold tests one class. Equal shares for the classes then give balanced accuracy."""
+        if self.scoring is not None or problem.task != "classes" or problem.mixes_classes(splits):
+            return np.ones(len(splits))
+        _, classes, counts = np.unique(
+            [problem.y[test[0]] for _, test in splits], return_inverse=True, return_counts=True
+        )
+        return np.asarray(1 / counts[classes])
 
 
 def _score_grid(
@@ -124,14 +137,12 @@ def _score_grid(
 ) -> Array:
     """The score of each count and recipe on one fold."""
     train, test = problem.parts(*split)
-    if isinstance(weights := options["class_weight"], Mapping):  # a rare class may be absent from these rows
-        options = options | {"class_weight": {name: weight for name, weight in weights.items() if name in train.y}}
-    data = selection_data(train.X, train.y, feature_names=problem.feature_names, **options)
+    data = training_data(train, options)
     scores, known = np.empty((len(counts), len(recipes))), {}
     for column, stages in enumerate(recipes):
         for row, count in enumerate(counts):
             selected = np.sort(run_recipe(stages, data, count).selected)
             if (key := selected.tobytes()) not in known:  # neighbouring candidates often select the same features
-                known[key] = judge.headline(train.X[:, selected], train.y, test.X[:, selected], test.y)
+                known[key] = judge.headline(train, test, selected)
             scores[row, column] = known[key]
     return scores

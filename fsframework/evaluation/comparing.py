@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,19 @@ from typing import Any
 import numpy as np
 import pandas
 
+from fsframework.aliases import Array
 from fsframework.errors import InputError
-from fsframework.evaluation.judges import Judge
+from fsframework.evaluation.judges import Judge, make_judge
 from fsframework.evaluation.problems import Problem, Split, distinct_names, make_problems
-from fsframework.evaluation.selecting import own_count, own_task, resolved, selections
+from fsframework.evaluation.selecting import (
+    check_class_weights,
+    kept_by_any,
+    own_count,
+    own_task,
+    resolved,
+    selections,
+    shared_class_weight,
+)
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
 from fsframework.evaluation.workers import run_jobs
 from fsframework.pipeline import feature_count
@@ -27,6 +37,8 @@ def evaluate(
     cv: Any = 5,
     n_repeats: int = 1,
     groups: Any = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
     model: Any = None,
     scoring: Any = None,
     reference: str | None = None,
@@ -44,19 +56,24 @@ def evaluate(
     ----------
     X, y
         One data set as arrays. Or, without y: a `Dataset`, a source for `load`, or a dict or list of those or of
-        ``(X, y)`` and ``(X, y, groups)`` tuples.
+        ``(X, y, groups, sample_weight)`` tuples, whose last two parts are optional.
     selectors : recipe, selector, or a list or dict of them
         Any scikit-learn selector works, also as the last step of a pipeline.
     k : int, float or list of them, optional
-        Counts or fractions. Counts above a data set's width are skipped. By default, a selector that was given a
+        Counts or fractions. Counts above a data set's width are skipped. By default, a selector that holds a
         count keeps it, and any other gets those of 10, 20, 30, 50 and 100 that are below the width, or else half of it.
     cv : int or splitter
         A number of shuffled folds, which are stratified for classes and keep ``groups`` whole.
     n_repeats : int
     groups : array of shape (n,), optional
+    sample_weight : array of shape (n,), optional
+        For the selectors, the models and the metrics.
+    class_weight : "balanced" or dict, optional
+        For the default models. By default, the class weights that all selectors share.
     model : estimator or dict of them, optional
         By default a linear SVM and 1-NN for classes, `MLkNN` for labels and ridge for regression.
     scoring : scorer, its name, or a list or dict of them, optional
+        By default AUC and accuracy for classes, four metrics for labels, and R2 for regression.
     reference : str, optional
         The selector that differences are taken against. By default, the first.
     task : {"auto", "classes", "multilabel", "regression"}
@@ -74,15 +91,19 @@ def evaluate(
     reference = next(iter(candidates)) if reference is None else reference
     if reference not in [*candidates, ALL, RANDOM]:
         raise InputError(f"reference must be one of {[*candidates, ALL, RANDOM]}, not {reference!r}.")
-    jobs = []
-    for dataset, problem in make_problems(X, y, groups, own_task(candidates.values(), task)).items():
-        d, judge = problem.X.shape[1], Judge(problem.task, model, scoring)
+    selectors, jobs = list(candidates.values()), []
+    class_weight = shared_class_weight(selectors) if class_weight is None else class_weight
+    for dataset, problem in make_problems(X, y, groups, own_task(selectors, task), sample_weight).items():
+        check_class_weights(selectors, problem)
+        d, splits = problem.X.shape[1], problem.splits(cv, n_repeats, random_state)
+        judge, kept = make_judge(problem, splits, model, scoring, class_weight), kept_by_any(selectors, problem)
         counts = {name: _counts(selector, k, d) for name, selector in candidates.items()}
         counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(set().union(*counts.values()))}}
-        for fold, split in enumerate(problem.splits(cv, n_repeats, random_state)):
+        for fold, split in enumerate(splits):
+            control = _Control(kept, np.random.default_rng([random_state, fold]).permutation(d))
             for name in counts:
                 labels = {"dataset": dataset, "selector": name, "fold": fold}
-                jobs.append((labels, candidates.get(name), problem, split, counts[name], judge, random_state))
+                jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge))
     folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
     failures = folds[folds.failure != ""]
     if (folds.failure[folds.selector.isin(candidates)] != "").all():
@@ -92,6 +113,18 @@ def evaluate(
             f"{name} failed on {rows.fold.nunique()} fold(s) of {dataset}: {rows.failure.iloc[0]}", stacklevel=2
         )
     return folds if per_fold else summarize(folds, reference)
+
+
+@dataclass
+class _Control:
+    """The features that a selector keeps, and then others in a random order."""
+
+    kept: Array
+    order: Array
+
+    def first(self, count: int) -> Array:
+        others = self.order[~np.isin(self.order, self.kept)]
+        return np.concatenate([self.kept, others[: max(count - len(self.kept), 0)]])
 
 
 def _named(selectors: Any) -> dict[str, Any]:
@@ -114,7 +147,7 @@ def _label(selector: Any) -> str:
 
 def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:
     """The count to set for each k of the result. None leaves the selector's own."""
-    if k is None and (own := own_count(selector)) is not None:
+    if k is None and (own := own_count(selector, n_features)) is not None:
         return {feature_counts(own, n_features)[-1]: None}
     return {count: count for count in feature_counts(k, n_features)}
 
@@ -137,25 +170,29 @@ def _score_fold(
     split: Split,
     counts: Mapping[int, int | None],
     judge: Judge,
-    seed: int,
 ) -> list[dict[str, Any]]:
-    (train, test), d = problem.parts(*split), problem.X.shape[1]
+    train, test = problem.parts(*split)
     rows, chosen = [], None
     for place, count in enumerate(counts):
         scores, seconds, size, failure = [np.nan] * len(judge.metric_names), np.nan, np.nan, ""
         try:
-            if selector is None:
-                columns, seconds = np.random.default_rng([seed, labels["fold"]]).permutation(d)[:count], 0.0
+            if isinstance(selector, _Control):
+                columns, seconds = selector.first(count), 0.0
             else:
                 chosen = chosen or selections(selector, train, list(counts.values())[place:])
                 columns, seconds = next(chosen)
             columns, size = np.sort(columns), len(columns)
-            scores = judge.scores(train.X[:, columns], train.y, test.X[:, columns], test.y)
+            scores = judge.scores(train, test, columns)
         except Exception as error:
             chosen, failure = None, f"{type(error).__name__}: {error}"
-        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test.y) / len(train.y), "failure": failure}
-        rows += [
-            labels | {"k": count, "metric": metric, "score": score} | shared
-            for metric, score in zip(judge.metric_names, scores, strict=True)
-        ]
+        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test.y) / len(train.y)}
+        for metric, score in zip(judge.metric_names, scores, strict=True):
+            outcome = {"score": score, **shared, "failure": failure}
+            if not failure and not np.isfinite(score):
+                cause = "hold one class or value" if (test.y == test.y[0]).all() else f"give {score}"
+                outcome |= {
+                    "score": np.nan,
+                    "failure": f"{metric} is undefined: the {len(test.y)} test row(s) {cause}.",
+                }
+            rows.append(labels | {"k": count, "metric": metric} | outcome)
     return rows

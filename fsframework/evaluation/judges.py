@@ -1,114 +1,121 @@
-"""The models and metrics that judge a selection."""
+"""Judge a selection by models that are fitted on its training rows and scored on its test rows."""
 
+import inspect
+import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC
 
 from fsframework.aliases import Array, Task
-from fsframework.errors import InputError, nearest_hint
-from fsframework.estimators.mlknn import MLkNN
+from fsframework.errors import InputError
+from fsframework.evaluation.linear_svm import LinearSVM
+from fsframework.evaluation.metrics import BINARY_SCORERS, default_scorers, named_scorer
+from fsframework.evaluation.neighbor_models import NearestNeighbor, WeightedMLkNN
+from fsframework.evaluation.problems import Problem, Split
 from fsframework.runtime.threads import serial_blas
-
-LOWER_IS_BETTER = "Hamming loss"
-_MOST_ROWS_FOR_SVC = 5000
 
 
 @dataclass
 class Judge:
-    """Scales the selected columns, fits each model on the training rows and scores it on the test rows.
+    """Models and scorers by name. ``class_weight`` enters the models' fits."""
 
-    ``model`` is an estimator, a dict of them or None. ``scoring`` is a scikit-learn scorer, its name, a list or
-    dict of those, or None.
-    """
-
-    task: Task
-    model: Any = None
-    scoring: Any = None
-
-    def __post_init__(self) -> None:
-        for scorer in self._scorers().values():
-            if isinstance(scorer, str) and scorer not in (names := metrics.get_scorer_names()):
-                raise InputError(f"Unknown scoring {scorer!r}. {nearest_hint(scorer, names)}")
-
-    def _models(self, n_rows: int = 0) -> dict[str, Any]:
-        if self.model is not None:
-            return dict(self.model) if isinstance(self.model, Mapping) else {type(self.model).__name__: self.model}
-        if self.task == "classes":  # libsvm's time grows with the square of the rows
-            svm = SVC(kernel="linear") if n_rows <= _MOST_ROWS_FOR_SVC else LinearSVC(dual=False)
-            return {"linear SVM": svm, "1-NN": KNeighborsClassifier(1, algorithm="brute")}
-        return {"": MLkNN()} if self.task == "multilabel" else {"ridge": Ridge()}
-
-    def _scorers(self) -> dict[str, Any]:
-        if isinstance(self.scoring, Mapping):
-            return dict(self.scoring)
-        if self.scoring is not None:
-            given = self.scoring if isinstance(self.scoring, list | tuple) else [self.scoring]
-            return {item if isinstance(item, str) else getattr(item, "__name__", str(item)): item for item in given}
-        if self.task == "multilabel":
-            return {
-                "average precision": _average_precision,
-                "F-measure": _f_measure,
-                "recall": _recall,
-                LOWER_IS_BETTER: _hamming_loss,
-            }
-        return {"accuracy": "accuracy"} if self.task == "classes" else {"R2": "r2"}
+    models: dict[str, Any]
+    scorers: dict[str, Any]
+    class_weight: Any = None
 
     @property
     def metric_names(self) -> list[str]:
-        return [f"{model} {scorer}".strip() for model in self._models() for scorer in self._scorers()]
+        return [f"{model} {scorer}".strip() for model in self.models for scorer in self.scorers]
 
-    def headline(self, X_train: Any, y_train: Array, X_test: Any, y_test: Array) -> float:
+    def headline(self, train: Problem, test: Problem, columns: Array) -> float:
         """The mean over the models of the first metric."""
-        first = replace(self, scoring=dict(list(self._scorers().items())[:1]))
-        return float(np.mean(first.scores(X_train, y_train, X_test, y_test)))
+        first = replace(self, scorers=dict(list(self.scorers.items())[:1]))
+        return float(np.mean(first.scores(train, test, columns)))
 
     @serial_blas()
-    def scores(self, X_train: Any, y_train: Array, X_test: Any, y_test: Array) -> list[float]:
-        """One score for each of `metric_names`."""
-        is_dense = isinstance(X_train, np.ndarray)
-        scaler = StandardScaler(with_mean=is_dense)
-        X_train, X_test = scaler.fit_transform(X_train.astype(float)), scaler.transform(X_test.astype(float))
-        if not is_dense:  # libsvm takes only 32-bit indices
-            for part in (X_train, X_test):
-                part.indices, part.indptr = part.indices.astype(np.int32), part.indptr.astype(np.int32)
+    def scores(self, train: Problem, test: Problem, columns: Array) -> list[float]:
+        """One score for each of `metric_names`, on the z-scores of some columns."""
+        weights = train.weights(train.own_class_weight(self.class_weight))
+        # Only the weights' ratios count, so that their unit does not change how strongly a model is regularised.
+        weights = None if weights is None else weights / weights.mean()
+        X_train, X_test = _z_scores(train.X[:, columns], test.X[:, columns], weights)
+        counted = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+        for_fit = {} if weights is None else {"sample_weight": weights[counted]}
+        for_score = {} if test.sample_weight is None else {"sample_weight": test.sample_weight}
         scores = []
-        for model in self._models(len(y_train)).values():
-            fitted = clone(model).fit(X_train, y_train)
+        for model in self.models.values():
+            fitted = clone(model).fit(X_train[counted], train.y[counted], **for_fit)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
-                scores += [
-                    float(metrics.get_scorer(scorer)(fitted, X_test, y_test)) for scorer in self._scorers().values()
-                ]
+                scores += [float(scorer(fitted, X_test, test.y, **for_score)) for scorer in self.scorers.values()]
         return scores
 
 
-def _average_precision(model: Any, X: Any, Y: Array) -> float:
-    """Label-ranking average precision, over the rows that have a label."""
-    values = model.predict_proba(X) if hasattr(model, "predict_proba") else model.decision_function(X)
-    if isinstance(values, list):  # one array for each label, as forests give
-        values = np.column_stack(
-            [1 - each[:, 0] * (classes[0] == 0) for each, classes in zip(values, model.classes_, strict=True)]
-        )
-    labelled = Y.any(axis=1)
-    return float(metrics.label_ranking_average_precision_score(Y[labelled], values[labelled]))
+def make_judge(
+    problem: Problem, splits: Sequence[Split], model: Any = None, scoring: Any = None, class_weight: Any = None
+) -> Judge:
+    """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights."""
+    problem.weights(class_weight)  # a wrong one is refused before any work
+    scorers = default_scorers(problem.task) if scoring is None else _by_name(scoring)
+    if scoring is None and problem.task == "classes" and not problem.mixes_classes(splits):
+        del scorers["AUC"]
+    positive_class = _positive_class(problem, scorers)
+    for name, scorer in scorers.items():
+        scorers[name] = named_scorer(scorer, positive_class) if isinstance(scorer, str) else scorer
+    if model is None:
+        judge = Judge(_default_models(problem.task), scorers, class_weight)
+    else:
+        judge = Judge(dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}, scorers)
+    if problem.sample_weight is not None:
+        for name, function in ({name: each.fit for name, each in judge.models.items()} | scorers).items():
+            if not takes_sample_weight(function):
+                raise InputError(f"The model or scorer {name} takes no sample_weight, so it cannot judge these rows.")
+    return judge
 
 
-def _f_measure(model: Any, X: Any, Y: Array) -> float:
-    return float(metrics.f1_score(Y, model.predict(X), average="samples", zero_division=0))
+def takes_sample_weight(function: Any) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
-def _recall(model: Any, X: Any, Y: Array) -> float:
-    return float(metrics.recall_score(Y, model.predict(X), average="samples", zero_division=0))
+def _default_models(task: Task) -> dict[str, Any]:
+    if task == "classes":
+        return {"linear SVM": LinearSVM(), "1-NN": NearestNeighbor()}
+    return {"": WeightedMLkNN()} if task == "multilabel" else {"ridge": Ridge()}
 
 
-def _hamming_loss(model: Any, X: Any, Y: Array) -> float:
-    return float(np.mean(model.predict(X) != Y))
+def _by_name(scoring: Any) -> dict[str, Any]:
+    if isinstance(scoring, Mapping):
+        return dict(scoring)
+    given = scoring if isinstance(scoring, list | tuple) else [scoring]
+    return {item if isinstance(item, str) else getattr(item, "__name__", str(item)): item for item in given}
+
+
+def _positive_class(problem: Problem, scorers: dict[str, Any]) -> Any:
+    """The rarer of two classes, if a scorer needs a positive class and neither is called 1. Otherwise None."""
+    asking = [name for name, scorer in scorers.items() if isinstance(scorer, str) and scorer in BINARY_SCORERS]
+    if problem.task != "classes" or not asking:
+        return None
+    classes, counts = np.unique(problem.y, return_counts=True)
+    if len(classes) != 2 or 1 in classes.tolist():
+        return None
+    positive = classes.tolist()[int(counts[1] <= counts[0])]
+    logging.getLogger("fsframework").warning("For %s, the positive class is %r.", " and ".join(asking), positive)
+    return positive
+
+
+def _z_scores(X_train: Any, X_test: Any, weights: Array | None) -> tuple[Any, Any]:
+    is_dense = isinstance(X_train, np.ndarray)
+    scaler = StandardScaler(with_mean=is_dense).set_output(transform="default")
+    scaler.fit(X_train.astype(float), sample_weight=weights)
+    parts = scaler.transform(X_train.astype(float)), scaler.transform(X_test.astype(float))
+    if not is_dense:  # a caller's model may rest on libsvm, which takes only 32-bit indices
+        for part in parts:
+            part.indices, part.indptr = part.indices.astype(np.int32), part.indptr.astype(np.int32)
+    return parts

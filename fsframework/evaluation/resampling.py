@@ -1,16 +1,19 @@
 """How much a selection changes when the rows do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas
 
 from fsframework.aliases import Array
+from fsframework.data.training import default_names
 from fsframework.errors import InputError
 from fsframework.evaluation.problems import Problem, make_problem
-from fsframework.evaluation.selecting import own_task, resolved, selections
+from fsframework.evaluation.selecting import check_class_weights, own_task, resolved, selections
 from fsframework.evaluation.workers import run_jobs
+
+_Z_95 = 1.96
 
 
 @dataclass(eq=False)
@@ -22,12 +25,16 @@ class Stability:
     frequency : Series
         The share of the resamples that selected each feature, by name, most frequent first.
     index : float
-        Nogueira's index: 1 if every resample selects the same features, and about 0 for random selections.
+        1 if disjoint subsets select the same features, and about 0 if they agree no more than with permuted labels.
     interval : tuple
-        Its 95% confidence interval, over the draw of resamples from these rows.
+        Its approximate 95% confidence interval.
     n_resamples : int
     selections : ndarray of shape (n_resamples, d)
         Which features each resample selected.
+    permuted_frequency : Series
+        For each place in ``frequency``, the highest frequency that permuted labels reached in that place.
+    permuted_index : float
+        The agreement with permuted labels, which ``index`` leaves out: 0 for random selections, and 1 for equal ones.
     """
 
     frequency: pandas.Series = field(repr=False)
@@ -35,6 +42,8 @@ class Stability:
     interval: tuple[float, float]
     n_resamples: int
     selections: Array = field(repr=False)
+    permuted_frequency: pandas.Series = field(repr=False)
+    permuted_index: float
 
 
 def stability(
@@ -43,13 +52,15 @@ def stability(
     y: Any = None,
     *,
     n_resamples: int = 50,
-    fraction: float = 0.8,
+    fraction: float = 0.5,
+    n_permutations: int = 3,
     groups: Any = None,
+    sample_weight: Any = None,
     task: str = "auto",
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> Stability:
-    """Refit a selector on random subsets of the rows, and count how often it selects each feature.
+    """Refit a selector on pairs of disjoint subsets of the rows, and do the same with permuted labels.
 
     Parameters
     ----------
@@ -57,35 +68,70 @@ def stability(
     X, y
         Arrays, or without y a `Dataset` or a source for `load`.
     n_resamples : int
+        The number of subsets, two to a pair.
     fraction : float
-        The share of each class, or of the groups, that a subset holds. Subsets are drawn without replacement.
-    groups : array of shape (n,), optional
+        The share of each class, or of the groups, that a subset holds. Above a half, the subsets of a pair overlap
+        as little as they can.
+    n_permutations : int
+        How often all of that is repeated with permuted labels.
+    groups, sample_weight : array of shape (n,), optional
     task : {"auto", "classes", "multilabel", "regression"}
     random_state : int
     n_jobs : int, optional
     """
-    if n_resamples < 2 or not 0 < fraction < 1:
-        raise InputError("stability needs at least 2 resamples, and a fraction between 0 and 1.")
+    if n_resamples < 2 or n_permutations < 1 or not 0 < fraction < 1:
+        raise InputError("stability needs at least 2 resamples, 1 permutation, and a fraction between 0 and 1.")
     selector, random = resolved(selector), np.random.default_rng(random_state)
-    problem = make_problem(X, y, groups, own_task([selector], task))
-    jobs = [(selector, problem, _subset(problem, fraction, random)) for _ in range(n_resamples)]
-    masks = np.array(run_jobs(_selected_mask, jobs, n_jobs, "Resampling"))
-    names = problem.feature_names or [f"x{j}" for j in range(masks.shape[1])]
-    frequency = pandas.Series(masks.mean(axis=0), index=names, name="frequency").sort_values(
-        ascending=False, kind="stable"
+    problem = make_problem(X, y, groups, own_task([selector], task), sample_weight)
+    check_class_weights([selector], problem)
+    problems = [problem, *(_permuted(problem, random) for _ in range(n_permutations))]
+    n_pairs, d = -(-n_resamples // 2), problem.X.shape[1]
+    jobs = [
+        (selector, each, rows) for each in problems for _ in range(n_pairs) for rows in _pair(each, fraction, random)
+    ]
+    masks = np.array(run_jobs(_selected_mask, jobs, n_jobs, "Resampling")).reshape(len(problems), 2 * n_pairs, d)
+
+    frequencies = masks[:, :n_resamples].mean(axis=1)
+    names = problem.feature_names or default_names(d)
+    frequency = pandas.Series(frequencies[0], names, name="frequency").sort_values(ascending=False, kind="stable")
+    reached = np.sort(frequencies[1:], axis=1).max(axis=0)[::-1]
+    permuted_frequency = pandas.Series(reached, frequency.index, name="permuted_frequency")
+    index, interval, permuted_index = _index(masks)
+    return Stability(
+        frequency, index, interval, n_resamples, masks[0, :n_resamples], permuted_frequency, permuted_index
     )
-    index, error = nogueira_index(masks)
-    return Stability(frequency, index, (index - 1.96 * error, min(index + 1.96 * error, 1.0)), n_resamples, masks)
 
 
-def _subset(problem: Problem, fraction: float, random: np.random.Generator) -> Array:
-    def share_of(items: Array) -> Array:
-        return random.choice(items, max(round(fraction * len(items)), 1), replace=False)
+def _units(problem: Problem) -> Array:
+    """The unit of resampling that each row belongs to, counted from 0."""
+    return np.arange(len(problem.y)) if problem.groups is None else problem.groups
 
-    if problem.groups is not None:
-        return np.flatnonzero(np.isin(problem.groups, share_of(np.unique(problem.groups))))
-    strata = problem.y if problem.task == "classes" else np.zeros(len(problem.y))
-    return np.sort(np.concatenate([share_of(np.flatnonzero(strata == name)) for name in np.unique(strata)]))
+
+def _permuted(problem: Problem, random: np.random.Generator) -> Problem:
+    """Labels and weights move a group at a time, since rows that share a label and resemble each other mimic signal."""
+    units = _units(problem)
+
+    def rows_by_shuffled_unit() -> Array:
+        return np.lexsort([random.random(len(units)), random.permutation(units.max() + 1)[units]])
+
+    source = np.empty(len(units), dtype=np.intp)
+    source[rows_by_shuffled_unit()] = rows_by_shuffled_unit()
+    weights = None if problem.sample_weight is None else problem.sample_weight[source]
+    return replace(problem, y=problem.y[source], sample_weight=weights)
+
+
+def _pair(problem: Problem, fraction: float, random: np.random.Generator) -> tuple[Array, Array]:
+    """Spread the units of each class over [0, 1) in random order, and take a subset from either end."""
+    units = _units(problem)
+    strata = np.zeros(units.max() + 1, dtype=np.intp)
+    if problem.task == "classes":  # a group counts towards the rarest class that it holds
+        _, codes, counts = np.unique(problem.y, return_inverse=True, return_counts=True)
+        np.maximum.at(strata, units, np.argsort(np.argsort(-counts, kind="stable"))[codes])
+    places = np.empty(len(strata))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        places[members] = (random.permutation(len(members)) + random.random()) / len(members)
+    return np.flatnonzero(places[units] < fraction), np.flatnonzero(places[units] >= 1 - fraction)
 
 
 def _selected_mask(selector: Any, problem: Problem, rows: Array) -> Array:
@@ -94,12 +140,25 @@ def _selected_mask(selector: Any, problem: Problem, rows: Array) -> Array:
     return mask
 
 
-def nogueira_index(masks: Array) -> tuple[float, float]:
-    """The index of Nogueira, Sechidis and Brown for rows of selections, and its asymptotic standard error."""
-    (m, d), frequencies, shares = masks.shape, masks.mean(axis=0), masks.mean(axis=1)
-    share = shares.mean()
-    if share in (0, 1):  # every resample selects all features, or none
-        return 1.0, 0.0
-    index = 1 - masks.var(axis=0, ddof=1).mean() / (share * (1 - share))
-    influence = masks @ frequencies / d - shares * share + index / 2 * (2 * share * shares - shares - share + 1)
-    return float(index), float(2 * influence.std() / (share * (1 - share)) / np.sqrt(m))
+def _index(masks: Array) -> tuple[float, tuple[float, float], float]:
+    """The index, its interval and the index of permuted labels. ``masks[0]`` holds the true labels' selections."""
+    disagreements = np.array([pair_disagreements(each) for each in masks])
+    own, permuted = disagreements[0], disagreements[1:]
+    if not (chance := float(permuted.mean())):  # the selection never changes, whatever the labels are
+        return 0.0, (0.0, 0.0), 1.0
+    ratio, n_pairs = float(own.mean()) / chance, len(own)
+    if n_pairs == 1:
+        return 1 - ratio, (-1.0, 1.0), 1 - chance
+    between_pairs = own.var(ddof=1) + ratio**2 * permuted.var(ddof=1) / len(permuted)
+    # More pairs do not average out what is peculiar to these rows: Nadeau and Bengio's correction for equal halves.
+    margin = _Z_95 * float(np.sqrt(between_pairs * (1 / n_pairs + 1))) / chance
+    return 1 - ratio, (1 - ratio - margin, min(1 - ratio + margin, 1.0)), 1 - chance
+
+
+def pair_disagreements(masks: Array) -> Array:
+    """How much the selections in rows 0 and 1, 2 and 3 and so on differ, relative to random ones of their size.
+
+    One minus this is the index of Nogueira, Sechidis and Brown for two selections.
+    """
+    share = masks.mean()
+    return np.asarray((masks[::2] != masks[1::2]).mean(axis=1) / (2 * share * (1 - share) or 1.0))

@@ -1,7 +1,8 @@
 """Fit any selector on the training rows of a fold, for several numbers of features."""
 
-import inspect
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, get_args
@@ -10,9 +11,11 @@ import numpy as np
 from sklearn.base import clone
 
 from fsframework.aliases import Array, Task
-from fsframework.data.validation import selection_data
+from fsframework.data.training import Data, default_names
+from fsframework.data.validation import feature_positions, selection_data
 from fsframework.errors import InputError
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
+from fsframework.evaluation.judges import takes_sample_weight
 from fsframework.evaluation.problems import Problem
 from fsframework.pipeline import feature_count, run_recipe
 from fsframework.terms.stage import Stage
@@ -40,6 +43,14 @@ def resolved(selector: Any) -> Any:
     return selector
 
 
+def training_data(problem: Problem, options: dict[str, Any]) -> Data:
+    """The rows of a fold as a recipe sees them, under a selector's data options."""
+    options = options | {"task": problem.task, "class_weight": problem.own_class_weight(options.get("class_weight"))}
+    return selection_data(
+        problem.X, problem.y, sample_weight=problem.sample_weight, feature_names=problem.feature_names, **options
+    )
+
+
 def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) -> Iterator[tuple[Array, float]]:
     """For each count, the selected columns and the seconds spent so far. None leaves the selector's own count.
 
@@ -48,8 +59,7 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
     X, y = problem.X, problem.y
     if isinstance(selector, ResolvedRecipe):
         started = perf_counter()
-        options: dict[str, Any] = {**selector.options, "task": problem.task}
-        data = selection_data(X, y, feature_names=problem.feature_names, **options)
+        data = training_data(problem, selector.options)
         spent = perf_counter() - started
         for count in counts:  # graphs, paths and orders stay with the data, so later counts reuse them
             started = perf_counter()
@@ -60,7 +70,7 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
         return
     for count in counts:
         started = perf_counter()
-        fitted = _prepared(selector, count, problem).fit(problem.named(X), y)
+        fitted = _prepared(selector, count, problem).fit(problem.named(X), y, **_weight_argument(selector, problem))
         yield _support(fitted, X.shape[1]), perf_counter() - started
 
 
@@ -68,22 +78,62 @@ def _last_step(selector: Any) -> Any:
     return selector[-1] if hasattr(selector, "steps") else selector
 
 
-def own_count(selector: Any) -> Any:
-    """The number of features, or the candidates, that a selector was explicitly given. Otherwise None."""
+def _options(selector: Any) -> dict[str, Any]:
+    """The data options of one of our selectors, also at the end of a pipeline."""
+    if isinstance(selector, ResolvedRecipe):
+        return selector.options
+    last = _last_step(selector)
+    return last.data_options() if isinstance(last, RecipeSelector) else {}
+
+
+def _weight_argument(selector: Any, problem: Problem) -> dict[str, Array]:
+    if problem.sample_weight is None:
+        return {}
+    last = _last_step(selector)
+    if not takes_sample_weight(last.fit):
+        warnings.warn(f"{type(last).__name__} takes no sample_weight, so only its judges use them.", stacklevel=2)
+        return {}
+    return {"sample_weight" if last is selector else f"{selector.steps[-1][0]}__sample_weight": problem.sample_weight}
+
+
+def own_count(selector: Any, n_features: int) -> Any:
+    """The number of features, or the candidates, that a selector holds. None if it holds none."""
     if isinstance(selector, ResolvedRecipe):
         return selector.own_count
     last = _last_step(selector)
-    for name, parameter in inspect.signature(type(last)).parameters.items():
+    for name in _COUNT_PARAMETERS:
         value: Any = getattr(last, name, None)
-        if name in _COUNT_PARAMETERS and np.asarray(value).dtype.kind in "iuf":
-            return value if np.ndim(value) or value != parameter.default else None
+        if np.asarray(value).dtype.kind in "iuf":
+            return value if np.ndim(value) else min(value, n_features)
     return None
+
+
+def kept_by_any(selectors: Iterable[Any], problem: Problem) -> Array:
+    """The positions of the features that some selector always keeps."""
+    kept = np.empty(0, dtype=np.intp)
+    for selector in selectors:
+        with suppress(InputError):  # the selector's own failure will name the cause
+            keep = _options(selector).get("keep")
+            kept = np.union1d(kept, feature_positions(keep, problem.feature_names, problem.X.shape[1], "keep"))
+    return kept
+
+
+def shared_class_weight(selectors: Iterable[Any]) -> Any:
+    """The class weights that all of the selectors have, if they agree."""
+    first, *others = (_options(selector).get("class_weight") for selector in selectors)
+    return first if all(other == first for other in others) else None
+
+
+def check_class_weights(selectors: Iterable[Any], problem: Problem) -> None:
+    """Refuse the name of a class that all rows lack, which a fold could not tell from a rare class."""
+    for selector in selectors:
+        if isinstance(class_weight := _options(selector).get("class_weight"), Mapping):
+            problem.weights(class_weight)
 
 
 def own_task(selectors: Iterable[Any], task: str) -> str:
     """The task that the caller or the selectors have named, which must agree."""
-    options = (each.options if isinstance(each, ResolvedRecipe) else vars(_last_step(each)) for each in selectors)
-    named = {task, *(each.get("task", "auto") for each in options)} & set(get_args(Task))
+    named = {task, *(_options(selector).get("task", "auto") for selector in selectors)} & set(get_args(Task))
     if len(named) > 1:
         raise InputError(f"The task is given both as {' and as '.join(sorted(named))}.")
     return named.pop() if named else task
@@ -96,6 +146,8 @@ def _prepared(selector: Any, count: int | None, problem: Problem) -> Any:
     parameters = last.get_params(deep=False)
     if isinstance(last, RecipeSelector):
         last.set_params(task=problem.task)
+        if "class_weight" in parameters:
+            last.set_params(class_weight=problem.own_class_weight(parameters["class_weight"]))
     if count is not None and (name := next((name for name in _COUNT_PARAMETERS if name in parameters), None)):
         last.set_params(**{name: count})
         if name == "max_features" and "threshold" in parameters:  # otherwise the threshold may leave fewer
@@ -116,7 +168,7 @@ def _support(fitted: Any, n_features: int) -> Array:
         if hasattr(step, "get_support"):
             columns = columns[step.get_support()]
         elif step not in (None, "passthrough"):
-            names = list(getattr(step, "feature_names_in_", [f"x{j}" for j in range(len(columns))]))
+            names = list(getattr(step, "feature_names_in_", default_names(len(columns))))
             if not hasattr(step, "get_feature_names_out") or list(step.get_feature_names_out(names)) != names:
                 raise InputError(
                     f"The step {type(step).__name__} may mix or move columns, so the selection cannot be traced."

@@ -4,7 +4,8 @@ import numpy as np
 import pandas
 from scipy import stats
 
-from fsframework.evaluation.judges import LOWER_IS_BETTER
+from fsframework.aliases import Array
+from fsframework.evaluation.metrics import LOWER_IS_BETTER
 
 ALL, RANDOM = "all features", "random features"
 _KEYS = ["dataset", "selector", "k", "metric"]
@@ -35,22 +36,37 @@ def summarize(folds: pandas.DataFrame, reference: str) -> pandas.DataFrame:
         )
         .reset_index()
     )
-    return (
-        summary
-        if summary.dataset.nunique() < 2
-        else summary.merge(_ranks(summary), how="left", on=["metric", "selector"])
-    )
+    if summary.dataset.nunique() < 2:
+        return summary
+    return summary.merge(_ranks(summary), how="left", on=["metric", "selector"])
 
 
 def _ranks(summary: pandas.DataFrame) -> pandas.DataFrame:
-    """Friedman's test and the Bonferroni-Dunn critical difference, on each selector's mean over k."""
+    """Friedman's test and the Bonferroni-Dunn critical difference, on each selector's mean over k.
+
+    The controls take no part: that selectors beat random features must not pass for a difference among them.
+    """
     tables = []
-    for metric, rows in summary.groupby("metric", sort=False):
+    for metric, rows in summary[~summary.selector.isin([ALL, RANDOM])].groupby("metric", sort=False):
         means = rows.groupby(["dataset", "selector"], sort=False).score.mean().unstack()
         ranks = means.round(12).rank(axis=1, ascending=metric.endswith(LOWER_IS_BETTER), na_option="bottom")
         n, m = ranks.shape
-        p = stats.friedmanchisquare(*ranks.to_numpy().T).pvalue if n > 1 and ranks.std(axis=1).any() else np.nan
-        difference = stats.norm.ppf(1 - _LEVEL / (2 * (m - 1))) * np.sqrt(m * (m + 1) / (6 * n))
-        figures = {"metric": metric, "mean_rank": ranks.mean(), "friedman_p": p, "critical_difference": difference}
-        tables.append(pandas.DataFrame(figures).rename_axis("selector").reset_index())
+        figures = pandas.DataFrame({"mean_rank": ranks.mean(), "friedman_p": np.nan, "critical_difference": np.nan})
+        if m == 1:
+            figures["mean_rank"] = np.nan
+        else:
+            quantile = stats.norm.ppf(1 - _LEVEL / (2 * (m - 1)))
+            figures["critical_difference"] = quantile * np.sqrt(m * (m + 1) / (6 * n))
+            figures["friedman_p"] = _friedman_p(ranks.to_numpy()) if n > 1 else np.nan
+        tables.append(figures.assign(metric=metric).rename_axis("selector").reset_index())
     return pandas.concat(tables)
+
+
+def _friedman_p(ranks: Array) -> float:
+    """For two selectors, Friedman's test is the sign test. Its chi-square form would reject too often."""
+    if not np.ptp(ranks, axis=1).any():
+        return 1.0
+    if ranks.shape[1] > 2:
+        return float(stats.friedmanchisquare(*ranks.T).pvalue)
+    wins, losses = np.count_nonzero(ranks == 1, axis=0)
+    return float(stats.binomtest(wins, wins + losses).pvalue)

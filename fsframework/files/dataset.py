@@ -28,6 +28,8 @@ class Dataset:
         Every file that was read.
     groups : pandas.Series or None
         The group of each sample, for grouped folds.
+    sample_weight : ndarray or None
+        The weight of each sample. `load` gives none.
     """
 
     X: Any = field(repr=False)
@@ -38,6 +40,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
     groups: Any = field(default=None, repr=False)
+    sample_weight: Any = field(default=None, repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))

@@ -33,7 +33,7 @@ def scores(results: pandas.DataFrame, *, ax: Axes | Sequence[Axes] | None = None
     results : DataFrame
         The result of `evaluate`, or some of its rows.
     ax : Axes or sequence of Axes, optional
-        One for each panel.
+        One for each panel. With fewer, each data set shows its first metrics.
 
     Returns
     -------
@@ -41,8 +41,13 @@ def scores(results: pandas.DataFrame, *, ax: Axes | Sequence[Axes] | None = None
     """
     if not set(_COLUMNS) <= set(getattr(results, "columns", ())) or results.empty:
         raise InputError(f"results must be the summary that evaluate returns, with rows of {', '.join(_COLUMNS)}.")
+    metrics, omissions = results.metric.unique(), []
+    axes = [] if ax is None else list(np.ravel(np.array(ax, dtype=object)))
+    if 0 < (room := len(axes) // results.dataset.nunique()) < len(metrics) and len(axes) < _n_panels(results):
+        omissions.append(f"first {room} of {len(metrics)} metrics")
+        results = results[results.metric.isin(metrics[:room])]
     panels = [rows for _, rows in results.groupby(["dataset", "metric"], sort=False)]
-    n_metrics, styles, omissions = results.metric.nunique(), _styles(results), []
+    n_metrics, styles = results.metric.nunique(), _styles(results)
     if len(panels) > _MOST_PANELS:
         shown = _MOST_PANELS // n_metrics * n_metrics or _MOST_PANELS  # whole data sets, if one fits
         omissions.append(f"first {shown} of {len(panels)} panels")
@@ -52,7 +57,7 @@ def scores(results: pandas.DataFrame, *, ax: Axes | Sequence[Axes] | None = None
     entries = [(Line2D([], [], markersize=4, **style), name) for name, style in styles.items()]
     omitted = f"The {' and the '.join(omissions)}" if omissions else ""
 
-    axes = _grid(len(panels), n_metrics, len(entries)) if ax is None else list(np.ravel(np.array(ax, dtype=object)))
+    axes = _grid(len(panels), n_metrics, len(entries)) if ax is None else axes
     if len(axes) != len(panels):
         raise InputError(f"The results need {len(panels)} panel(s), one per data set and metric, not {len(axes)} ax.")
     for axis, rows in zip(axes, panels, strict=True):
@@ -66,6 +71,10 @@ def scores(results: pandas.DataFrame, *, ax: Axes | Sequence[Axes] | None = None
         add_legend(axes[0], entries)
         set_title(axes[0], omitted, axes[0].get_title())
     return figure
+
+
+def _n_panels(results: pandas.DataFrame) -> int:
+    return int(results.groupby(["dataset", "metric"]).ngroups)
 
 
 def _styles(results: pandas.DataFrame) -> dict[str, dict[str, Any]]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fsframework.errors import InputError
+from fsframework.evaluation.statistics import ALL, RANDOM
 from fsframework.plots.canvas import BLUE, GREY, ORANGE, figure_and_axes
 from fsframework.plots.labels import literal, set_title, short
 
@@ -26,7 +27,8 @@ def critical_difference(results: pandas.DataFrame, metric: str | None = None, *,
     """Plot each selector's mean rank over the data sets, with the Bonferroni-Dunn interval around the reference.
 
     A selector outside the interval differs from the reference at the 5% level, and is marked if Friedman's test
-    also rejects equal ranks. At most 30 selectors are drawn.
+    also rejects equal ranks. At most 30 selectors are drawn. If the reference is a control, the first selector
+    takes its place.
 
     Parameters
     ----------
@@ -41,13 +43,15 @@ def critical_difference(results: pandas.DataFrame, metric: str | None = None, *,
     Figure
     """
     if not (metrics := ranked_metrics(results)):
-        raise InputError("The results have no ranks. Ranks need an evaluation on at least two data sets.")
+        raise InputError("The results have no ranks. Ranks need at least two selectors on at least two data sets.")
     metric = metrics[0] if metric is None else metric
     if metric not in metrics:
         raise InputError(f"The results have no ranks for {metric!r}, only for {', '.join(map(repr, metrics))}.")
     rows = results[results.metric == metric].dropna(subset=["mean_rank", "critical_difference"])
     ranks = rows.drop_duplicates("selector").set_index("selector").mean_rank.sort_values(kind="stable")
     reference, distance, p = rows.iloc[0][["reference", "critical_difference", "friedman_p"]]
+    if reference not in ranks.index and reference in (ALL, RANDOM):  # the controls have no ranks
+        reference = rows.selector.iloc[0]
     if reference not in ranks.index:
         raise InputError(f"The results have no rank for their reference, {reference!r}. Keep its rows.")
     center = ranks[reference]

@@ -29,6 +29,7 @@ def selection_report(
     feature_names: Sequence[str],
     target_names: Array,
     recipe: dict[str, Any],
+    options: dict[str, Any],
     path: list[Solution] | None,
     stability: Any | None,
 ) -> str:
@@ -45,6 +46,8 @@ def selection_report(
         The names of all d features, and of the columns of the weights.
     recipe : dict
         ``{"stages": [...]}``, of plain values.
+    options : dict
+        The command's options, as plain values.
     path : list of Solution or None
     stability : Stability or None
 
@@ -83,8 +86,9 @@ def selection_report(
     if stability is not None:
         add_plot(
             "Selection frequency",
-            "The selection is repeated on subsets of the rows. Nogueira's stability index is 1 if they all select "
-            "the same features, and about 0 for random selections.",
+            "The selection is repeated on pairs of disjoint halves of the rows. The stability index is 1 if the halves "
+            "select the same features, and about 0 if they agree no more than with permuted labels. Noise reaches "
+            "high frequencies too, so a bar means something only where it passes the line.",
             plots.selection_frequency(stability),
             f"Bar chart of how often each feature is selected. The stability index is {stability.index:.2f}",
         )
@@ -96,11 +100,13 @@ def selection_report(
             "Line chart of the instances' inconsistency scores, largest first, with the inconsistent ones marked",
         )
     usage = markup.paragraph("Saved as a .toml file, this runs as a recipe.")
-    parts += [markup.section("Recipe", usage, _recipe(recipe)), _versions()]
+    parts += [markup.section("Recipe", usage, _recipe(recipe)), _options(options), _versions()]
     return markup.document(f"Feature selection: {name}", parts)
 
 
-def evaluation_report(*, results: pandas.DataFrame, notes: list[str], recipes: dict[str, dict[str, Any]]) -> str:
+def evaluation_report(
+    *, results: pandas.DataFrame, notes: list[str], recipes: dict[str, dict[str, Any]], options: dict[str, Any]
+) -> str:
     """A comparison of selectors as a self-contained HTML page.
 
     Parameters
@@ -111,6 +117,8 @@ def evaluation_report(*, results: pandas.DataFrame, notes: list[str], recipes: d
         The protocol, and what was read.
     recipes : dict
         Each selector's recipe, by the selector's name.
+    options : dict
+        The command's options, as plain values.
 
     Returns
     -------
@@ -131,6 +139,7 @@ def evaluation_report(*, results: pandas.DataFrame, notes: list[str], recipes: d
             _rank_plots(results),
             markup.section("Results", markup.paragraph(legend), *score_tables(results)),
             markup.section("Recipes", *recipe_sections),
+            _options(options),
             _versions(),
         ],
     )
@@ -164,6 +173,10 @@ def _rank_plots(results: pandas.DataFrame) -> str:
 
 def _recipe(recipe: dict[str, Any]) -> str:
     return markup.code(tomlkit.dumps(_without_none(recipe)))
+
+
+def _options(options: dict[str, Any]) -> str:
+    return markup.section("Options", markup.code(tomlkit.dumps(_without_none(options))))
 
 
 def _without_none(value: Any) -> Any:

@@ -8,13 +8,13 @@ import itertools
 import harness
 import numpy as np
 import sklearn
-from scipy.spatial.distance import cdist
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from fsframework.config.recipes import load_recipe
 from fsframework.data.validation import selection_data
+from fsframework.evaluation.neighbor_models import NearestNeighbor
 from fsframework.pipeline import run_recipe
 
 GRID = [1000, 100, 10, 1, 0.1, 0.01, 0.001]
@@ -54,7 +54,7 @@ def accuracies(X, y, train, test, found, known):
             svm = SVC(kernel="precomputed").fit(seen @ seen.T, y[train]).predict(unseen @ seen.T)
             known[key] = (
                 np.mean(svm == y[test]),
-                np.mean(y[train][cdist(unseen, seen, "sqeuclidean").argmin(axis=1)] == y[test]),
+                np.mean(NearestNeighbor().fit(seen, y[train]).predict(unseen) == y[test]),
             )
         return known[key]
 

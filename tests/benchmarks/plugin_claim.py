@@ -4,10 +4,9 @@ import harness
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fsframework import FeatureSelector, FeatureSelectorCV
-from fsframework.evaluation.judges import Judge
+from fsframework import FeatureSelector, FeatureSelectorCV, stability
+from fsframework.evaluation.judges import make_judge
 from fsframework.evaluation.problems import make_problem
-from fsframework.evaluation.resampling import nogueira_index
 
 K, FOLDS, STRENGTHS = 24, 5, [3, 30, 300]
 TERMS = {
@@ -52,13 +51,19 @@ def selector(loss, ranker, terms):
 def measure(X, y, sources, *model):
     """Each fold's accuracy, then stability, redundancy and the number of planted features found."""
     accuracy, masks, redundancy = [], [], []
-    for train, test in make_problem(X, y).splits(FOLDS, 1, 0):
+    problem = make_problem(X, y)
+    splits = problem.splits(FOLDS, 1, 0)
+    judge = make_judge(problem, splits, scoring="accuracy")
+    for train, test in splits:
         masks.append(selector(*model).fit(X[train], y[train]).get_support())
         chosen = X[:, masks[-1]]
-        accuracy.append(100 * Judge("classes").headline(chosen[train], y[train], chosen[test], y[test]))
+        accuracy.append(100 * judge.headline(*problem.parts(train, test), np.flatnonzero(masks[-1])))
         redundancy.append(np.abs(np.corrcoef(chosen.T)[np.triu_indices(K, 1)]).mean())
-    found = np.nan if sources is None else np.mean([len(set(sources[mask]) - {-1}) for mask in masks])
-    return np.array(accuracy), nogueira_index(np.array(masks))[0], np.mean(redundancy), found
+    if sources is None:
+        index, found = stability(selector(*model), X, y, n_resamples=10, n_permutations=1).index, np.nan
+    else:
+        index, found = np.nan, np.mean([len(set(sources[mask]) - {-1}) for mask in masks])
+    return np.array(accuracy), index, np.mean(redundancy), found
 
 
 def summary(results, baselines):

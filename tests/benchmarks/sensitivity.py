@@ -17,8 +17,8 @@ SHARES = [0.1, 0.3, 0.5, 0.7, 0.9]
 
 
 def scores(X, y, selectors, k):
-    """The first metric of each selector, in percent."""
-    results = evaluate(X, y, selectors, k)
+    """The linear SVM's accuracy or ML-kNN's average precision for each selector, in percent."""
+    results = evaluate(X, y, selectors, k, scoring="accuracy" if y.ndim == 1 else None)
     return 100 * results[results.metric == results.metric[0]].score.to_numpy()[: len(selectors)]
 
 

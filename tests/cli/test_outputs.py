@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -68,7 +70,7 @@ def test_evaluate_prints_ranks_and_writes_csv_and_a_page(cli, tmp_path):
     arguments = ["evaluate", "wine", "iris", "--recipe", "auto", "--recipe", "drfs", "-k", "1,2", "--folds", 2]
     assert "Friedman p" in cli(*arguments)[1]
     assert cli(*arguments, "--output", tmp_path / "out.csv", "--report", tmp_path / "page.html")[0] == 0
-    assert len(pd.read_csv(tmp_path / "out.csv")) == 2 * 2 * (3 * 2 + 1)
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 2 * 4 * (3 * 2 + 1)
     assert "class_laplacian" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
@@ -79,3 +81,22 @@ def test_keep_takes_a_categorical_column_whole_and_a_setting_need_not_suit_every
     recipes = ["--recipe", "auto", "--recipe", "drfs", "--set", "class_laplacian.strength=2", "--folds", 2]
     assert cli("evaluate", *options, *recipes)[0] == 0
     assert "Cannot write .xlsx" in cli("select", *options, "--output", "chosen.xlsx")[2]
+
+
+@pytest.mark.parametrize("command", ["select", "evaluate"])
+def test_results_and_reports_record_the_options(cli, table, tmp_path, command):
+    pd.read_csv(table).assign(weight=1 + np.arange(60) % 3, extra=np.arange(60) % 7).to_csv(table, index=False)
+    options = {"keep": "@x", "class_weight": "balanced", "sample_weight": "weight", "ignore": "extra"}
+    flags = [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
+    code, out, _ = cli(command, table, "--target", "label", *flags, "--format", "json", "--report", tmp_path / "p.html")
+    recorded, page = json.loads(out)["options"], (tmp_path / "p.html").read_text(encoding="utf-8")
+    assert (code, {name: np.ravel(recorded[name])[0] for name in options}) == (0, options)
+    assert all(f"\n{name} = " in page for name in options)
+
+
+def test_csv_is_utf8_when_redirected_under_another_encoding(table):
+    frame = pd.read_csv(table).rename(columns={"@x": "größe 遺伝子"})
+    frame.to_csv(table, index=False)
+    command = [sys.executable, "-m", "fsframework", "select", table, "-k", "6", "--format", "csv"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert "größe 遺伝子" in done.stdout.decode("utf-8")

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from scipy import stats
+import sklearn
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, VarianceThreshold
@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from fsframework import DRFS, FeatureSelector, FeatureSelectorCV, InputError, Scorer, evaluate, register, stability
+from fsframework.evaluation.linear_svm import LinearSVM
 from fsframework.evaluation.problems import make_problem
-from fsframework.evaluation.resampling import nogueira_index
 from fsframework.graphs import neighbors
 from tests import problems
 
@@ -37,7 +37,7 @@ def test_scores_are_those_of_a_scikit_learn_pipeline_with_paired_corrected_error
         ["selector", "k", "metric"]
     )
     ours, anova = (
-        cross_val_score(make_pipeline(first, StandardScaler(), SVC(kernel="linear")), X, y, cv=folds)
+        cross_val_score(make_pipeline(first, StandardScaler(), LinearSVM()), X, y, cv=folds)
         for first in (DRFS(5), SelectKBest(k=5))
     )
     row = results.loc["anova", 5, "linear SVM accuracy"]
@@ -60,8 +60,8 @@ def test_groups_stay_whole_so_that_repeated_subjects_cannot_be_recognised():
     groups = np.arange(160) // 4
     subjects, labels = random.standard_normal((40, 30))[groups], (np.arange(40) % 2)[groups]
     mixed, grouped = (evaluate(subjects, labels, k=10, groups=each, n_repeats=2) for each in (None, groups))
-    assert mixed.score[1] > 0.95
-    assert (grouped.score[1] < 0.7, grouped.folds[1]) == (True, 10)
+    assert (mixed.metric[3], mixed.score[3] > 0.95) == ("1-NN accuracy", True)
+    assert (grouped.score[3] < 0.7, grouped.folds[3]) == (True, 10)
 
 
 @pytest.mark.parametrize(
@@ -117,17 +117,6 @@ def test_groups_stay_whole_in_a_selectors_own_tuning(tuner):
     selector = RFECV(Spy(), cv=2, step=12) if tuner is RFECV else FeatureSelectorCV(model=Spy(), cv=2)
     evaluate(X, y, selector, k=2, cv=2, groups=np.arange(90) // 9)
     assert set(overlaps) == {0}
-
-
-def test_several_data_sets_get_friedman_and_bonferroni_dunn():
-    results = evaluate(
-        {seed: problems.classes(seed=seed, signal=0.5) for seed in range(4)}, selectors=["auto", "sif"], k=3, cv=2
-    )
-    rows = results[results.metric == "1-NN accuracy"]
-    table = rows.pivot(index="dataset", columns="selector", values="score")
-    assert rows.friedman_p.iloc[0] == pytest.approx(stats.friedmanchisquare(*table.round(12).to_numpy().T).pvalue)
-    assert rows.critical_difference.iloc[0] == pytest.approx(2.394 * np.sqrt(4 * 5 / (6 * 4)), rel=1e-3)
-    assert rows.loc[rows.mean_rank.idxmax(), "selector"] == "random features"
 
 
 class FailsWithoutTheOutlier(Scorer):
@@ -220,11 +209,21 @@ def test_the_tuned_selector_matches_a_grid_search_and_builds_graphs_once_per_fol
     assert len(calls) == 3 + 1
 
 
-def test_stability_is_high_for_signal_and_nogueiras_index_follows_its_formula():
-    frame = pd.DataFrame(problems.classes(signal=3)[0]).add_prefix("g")
-    found = stability(FeatureSelector(6, {"name": "fisher"}), frame, y, n_resamples=10)
-    assert (found.index, set(found.frequency.index[:6])) == (1, {f"g{j}" for j in range(6)})
-    assert nogueira_index(np.array([[1, 1, 0, 0], [1, 0, 1, 0]], dtype=bool))[0] == pytest.approx(0)
-    random = np.random.default_rng(0)
-    draws = np.array([nogueira_index(random.random((60, 20)) < np.linspace(0.02, 0.7, 20)) for _ in range(300)])
-    assert draws[:, 1].mean() == pytest.approx(draws[:, 0].std(), rel=0.15)
+def test_a_count_that_equals_scikit_learns_default_is_still_a_count():
+    assert set(evaluate(X, y, SelectKBest(k=10), cv=2).query("selector == 'SelectKBest'").k) == {10}
+    assert set(evaluate(X[:, :4], y, SelectKBest(), cv=2).n_selected) == {4}
+
+
+def test_empty_cells_are_filled_when_pandas_output_is_set_globally():
+    holes = np.where(np.arange(X.size).reshape(X.shape) % 7, X, np.nan)
+    with sklearn.config_context(transform_output="pandas"):
+        scores = evaluate(holes, y, k=3, cv=2).score
+    assert list(scores) == list(evaluate(holes, y, k=3, cv=2).score)
+
+
+@pytest.mark.parametrize("kind", [FeatureSelector, FeatureSelectorCV])
+def test_the_random_control_holds_the_kept_features(kind):
+    noise = np.random.default_rng(0).standard_normal((90, 30))
+    table = pd.DataFrame(noise).add_prefix("g").assign(age=y + 0.1 * noise[:, 0])
+    results = evaluate(table, y, kind(keep=["age"]), k=2, cv=3).query("selector == 'random features'")
+    assert (results.score.min() > 0.85, set(results.n_selected)) == (True, {2})

@@ -41,7 +41,10 @@ def fitted(weights, names, targets):
 
 
 def stability(frequencies, names):
-    return SimpleNamespace(frequency=pandas.Series(frequencies, names), index=0.5, interval=(0.4, 0.6), n_resamples=10)
+    frequency = pandas.Series(frequencies, names)
+    return SimpleNamespace(
+        frequency=frequency, permuted_frequency=frequency / 2, index=0.5, interval=(0.4, 0.6), n_resamples=10
+    )
 
 
 def texts(artists):
@@ -75,6 +78,13 @@ def test_scores_draws_whole_data_sets_up_to_its_cap_and_says_so():
     assert figure.get_suptitle() == "The first 20 of 55 panels"
 
 
+def test_fewer_axes_than_panels_get_the_first_metrics():
+    axes = Figure().subplots(1, 2)
+    plots.scores(results(metrics="wxyz"), ax=axes)
+    assert [ax.get_ylabel() for ax in axes] == ["w", "x"]
+    assert "first 2 of 4 metrics" in axes[0].get_title()
+
+
 def test_the_diagram_marks_selectors_beyond_the_interval_only_if_friedmans_test_rejects():
     table = results(n_datasets=3)
     ax = plots.critical_difference(table).axes[0]
@@ -106,6 +116,7 @@ def test_the_heat_map_keeps_the_best_features_and_the_heaviest_targets():
 def test_frequencies_leave_out_features_that_were_never_selected():
     ax = plots.selection_frequency(stability([1, 0.3, 0], list("abc"))).axes[0]
     assert [bar.get_width() for bar in ax.patches] == [1, 0.3]
+    assert list(ax.lines[0].get_xdata()) == [0.5, 0.5, 0.15, 0.15]
     assert ax.get_title() == "Stability 0.50 (95% interval 0.40 to 0.60)"
 
 

@@ -52,6 +52,7 @@ def selection_page(weights=None, diagnostics=(), **changes):
     selection = Selection(order, order + 1, np.ones(3), weights, np.full(3, "s"), np.zeros(3, bool), dict(diagnostics))
     arguments = {"name": SCRIPT, "notes": [SCRIPT], "recipe": {"stages": [{"name": SCRIPT}]}}
     arguments |= {"feature_names": NAMES, "target_names": np.array(NAMES), "path": None, "stability": None}
+    arguments["options"] = {"keep": [SCRIPT]}
     return Page(selection_report(selection=selection, **arguments | changes))
 
 
@@ -60,7 +61,13 @@ def test_a_full_selection_page_shows_every_plot_and_keeps_names_as_text():
         np.eye(3),
         {"inconsistency": np.arange(5.0), "inconsistent_instances": np.array([4])},
         path=[Solution(np.eye(3) / alpha, np.zeros(3), 0, 0, True, 1, alpha) for alpha in (2, 1)],
-        stability=SimpleNamespace(frequency=pandas.Series(1.0, NAMES), index=1, interval=(1, 1), n_resamples=5),
+        stability=SimpleNamespace(
+            frequency=pandas.Series(1.0, NAMES),
+            permuted_frequency=pandas.Series(0.5, NAMES),
+            index=1,
+            interval=(1, 1),
+            n_resamples=5,
+        ),
     )
     page.assert_self_contained()
     assert [set(NAMES) <= texts for texts in page.image_texts()] == [True, True, True, False]
@@ -69,7 +76,7 @@ def test_a_full_selection_page_shows_every_plot_and_keeps_names_as_text():
 
 
 def test_sections_with_nothing_to_show_are_left_out():
-    assert selection_page(notes=[]).texts["h2"] == ["Selected features", "Recipe", "Versions"]
+    assert selection_page(notes=[]).texts["h2"] == ["Selected features", "Recipe", "Options", "Versions"]
 
 
 def test_a_file_name_that_is_not_utf8_can_be_written():
@@ -79,7 +86,7 @@ def test_a_file_name_that_is_not_utf8_can_be_written():
 @pytest.mark.parametrize("name", ["auto", "drfs", "sif"])
 def test_the_recipe_on_the_page_loads_as_the_same_recipe(name):
     stages = describe(load_recipe(name))
-    (text,) = selection_page(recipe={"stages": stages}).texts["pre"]
+    text, _ = selection_page(recipe={"stages": stages}).texts["pre"]
     assert describe(load_recipe(tomllib.loads(text))) == stages
 
 
@@ -95,15 +102,17 @@ def results(datasets):
 
 
 def test_an_evaluation_page_shows_scores_differences_and_failures():
-    page = Page(evaluation_report(results=results([SCRIPT]), notes=[SCRIPT], recipes={SCRIPT: {"stages": []}}))
+    page = Page(
+        evaluation_report(results=results([SCRIPT]), notes=[SCRIPT], recipes={SCRIPT: {"stages": []}}, options={})
+    )
     page.assert_self_contained()
-    assert page.texts["h2"] == ["Protocol", "Failures", "Score against k", "Results", "Recipes", "Versions"]
+    assert page.texts["h2"] == ["Protocol", "Failures", "Score against k", "Results", "Recipes", "Options", "Versions"]
     assert {"0.800 ± 0.010", "-0.100 ± 0.020", "failed", "<b>no", SCRIPT} <= set(page.texts["td"])
     assert SCRIPT in page.image_texts()[0]
 
 
 def test_ranks_add_the_critical_difference_diagram():
     table = results(["a", "b"]).assign(mean_rank=[1.0, 2.0, 3.0] * 2, friedman_p=0.14, critical_difference=2.2)
-    page = Page(evaluation_report(results=table, notes=[], recipes={}))
+    page = Page(evaluation_report(results=table, notes=[], recipes={}, options={}))
     assert len(page.attributes["img"]) == 3
     assert page.attributes["img"][-1]["alt"] == f"Mean ranks by accuracy: {SCRIPT} 1.00, other 2.00, broken 3.00"
