@@ -71,27 +71,18 @@ class Point:
 
     @cached_property
     def general_gradients(self) -> tuple[Array, Array]:
-        return self.objective.general_gradients(self.W)
-
-    @cached_property
-    def _penalised_support(self) -> Array:
-        exempt = self.objective.exempt
-        return np.setdiff1d(self.support, exempt) if len(exempt) else self.support
+        return self.objective.regularizer_gradients(self.W, self.objective.general_regularizers)
 
     @cached_property
     def form_gradients(self) -> Array:
         """The quadratic regularizers' gradient with respect to W, and their slopes with respect to ``|W|``."""
         parts = np.zeros((2, *self.W.shape))
-        support = self._penalised_support
-        rows = self.W[support]
         for term, form in self.objective.forms:
-            form.add_gradient(
-                support,
-                np.abs(rows) if term.on_magnitudes else rows,
-                term.strength,
-                parts[int(term.on_magnitudes)],
-            )
-        parts[:, self.objective.exempt] = 0.0
+            hidden, part = self.objective.hidden_from(term), parts[int(term.on_magnitudes)]
+            support = np.setdiff1d(self.support, hidden) if len(hidden) else self.support
+            rows, untouched = self.W[support], part[hidden]
+            form.add_gradient(support, np.abs(rows) if term.on_magnitudes else rows, term.strength, part)
+            part[hidden] = untouched
         return parts
 
     @cached_property
@@ -119,7 +110,7 @@ class Point:
         if objective.forms:
             signed, magnitudes = self.form_gradients[:, self.support]
             value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))
-        return value + self.loss_value + objective.general_value(self.W)
+        return value + self.loss_value + objective.regularizer_value(self.W, objective.general_regularizers)
 
     @cached_property
     def violations(self) -> Array:
@@ -137,6 +128,26 @@ class Point:
             )
 
     @cached_property
-    def residual(self) -> float:
+    def before_prox(self) -> Array:
+        """The rows that the residual passes to the sparsity term's prox, with their signs."""
+        steps, (gradient, slopes) = self.objective.steps[:, None], self.regularized_gradients
+        moved = self.W - steps * gradient
+        magnitudes = moved if self.objective.nonnegative else np.abs(moved)
+        magnitudes = np.maximum(magnitudes - steps * slopes if len(slopes) else magnitudes, 0.0)
+        return np.asarray(np.copysign(magnitudes, moved))
+
+    @cached_property
+    def _worst(self) -> tuple[float, float]:
+        """The largest relative violation of a row or the intercept, and the unit that it is measured in."""
         intercept = np.sqrt(self.offset_gradient @ self.offset_gradient)
-        return float(max(self.violations.max(), intercept) / self.objective.residual_unit)
+        relative = np.append(self.violations, intercept) / self.objective.row_units
+        worst = relative.argmax()
+        return float(relative[worst]), float(self.objective.row_units[worst])
+
+    @property
+    def residual(self) -> float:
+        return self._worst[0]
+
+    @property
+    def residual_unit(self) -> float:
+        return self._worst[1]

@@ -1,5 +1,6 @@
 """Solve one objective, or a path of them, on arrays as they are given."""
 
+import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -54,7 +55,10 @@ def solve(X: Any, Y: Any, *, alpha: float = 10.0, **arguments: Any) -> Solution:
     Solution
     """
     objective, solver = pose(X, Y, alpha=alpha, **arguments)
-    return solver.solve(objective)
+    solution = solver.solve(objective)
+    if emptiness := objective.emptiness(solution):
+        warnings.warn(emptiness, stacklevel=2)
+    return solution
 
 
 def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **arguments: Any) -> list[Solution]:

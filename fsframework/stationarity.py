@@ -113,8 +113,8 @@ def penalty_value(W: Array, penalty: RowPenalty) -> float:
 
 
 @compiled
-def entering_levels(pull: Array, prox: int, parameters: Array) -> Array:
-    """For each row of net slopes, the least level at which the prox maps it to zero.
+def entering_levels(pull: Array, steps: Array, prox: int, parameters: Array) -> Array:
+    """For each row of net slopes, the least level at which the prox maps a step along it to zero.
 
     The largest entry of the prox falls to zero, usually along a line. A secant through the last two
     levels that were too low finds that point at once, and bisection takes over where it does not.
@@ -128,11 +128,11 @@ def entering_levels(pull: Array, prox: int, parameters: Array) -> Array:
         low, high, level, estimate = 0.0, np.inf, 0.75 * size, -1.0
         for attempt in range(200 if size > 0.0 else 0):
             for c in range(r):
-                row[c] = pull[j, c]
-            call_row_function(prox, row, level, 1.0, parameters)
+                row[c] = steps[j] * pull[j, c]
+            call_row_function(prox, row, level, steps[j], parameters)
             left = 0.0
             for c in range(r):
-                left = max(left, row[c])
+                left = max(left, row[c] / steps[j])
             if left > 0.0:
                 if abs(level - estimate) > 2e-12 * level:
                     estimate = level + left * (level - low) / (size - left) if left < size else -1.0

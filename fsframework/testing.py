@@ -29,8 +29,8 @@ __all__ = ["check_term"]
 def check_term(term: Term | type[Term], X: Any = None, y: Any = None) -> None:
     """Check a term against its contract, and raise an AssertionError that lists what is wrong.
 
-    Losses, sparsity terms and regularizers: the gradient against finite differences, the prox against its
-    definition, the cvxpy form against the value, a majorant (it touches, shares the slope and lies above),
+    Losses, sparsity terms and regularizers: the gradient against finite differences at many scales, kinks, the prox
+    against its definition, the cvxpy form against the value, a majorant (it touches, shares the slope and lies above),
     and the declared facts. Stages and scorers: a repeatable selection. Solvers: a truthful report.
     All: pickling and cloning.
 
@@ -81,7 +81,7 @@ def _copying_faults(term: Term) -> Iterator[str]:
 
 def _behaviour_faults(term: Term, data: Data) -> list[str]:
     if isinstance(term, Loss | Sparsity | Regularizer):
-        return term_faults(term, data)
+        return [fault.sentence(term) for fault in term_faults(term, data)]
     if isinstance(term, Solver):
         model = build_term(Loss, "squared", ""), build_term(Sparsity, "l21", "")
         report = check_objective(Objective(data, *model, alpha=5.0, nonnegative=True), term)
@@ -90,7 +90,7 @@ def _behaviour_faults(term: Term, data: Data) -> list[str]:
             return [f"The {term.label} does not report the true objective and residual of its weights."]
         return []
     assert isinstance(term, Stage)
-    before, k = (data.X.toarray().copy(), data.Y.copy()), min(4, data.n_features)
+    before, k = (data.X.toarray(), data.Y.copy()), min(4, data.n_features)
     first, second = (run_recipe([term], data.variant(), k).selected for _ in range(2))
     faults = [] if np.array_equal(first, second) else [f"The {term.label} selects other features when it runs again."]
     if not (np.array_equal(before[0], data.X.toarray()) and np.array_equal(before[1], data.Y)):

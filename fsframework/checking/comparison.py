@@ -7,12 +7,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fsframework.aliases import Array
-from fsframework.checking.faults import term_faults
+from fsframework.checking.faults import faults_around, term_faults
+from fsframework.checking.lower_points import lowest_value
 from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
-from fsframework.errors import InputError
+from fsframework.errors import InputError, PluginError
 from fsframework.objective import Objective
 from fsframework.point import Point
+from fsframework.probing.fault import KINK
 from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form
@@ -20,10 +22,13 @@ from fsframework.solvers.reference.solver import CvxpySolver
 from fsframework.solving import pose
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.solver import Solution, Solver
+from fsframework.terms.sparsity import Sparsity
+from fsframework.vetting import faults_at
 
 CHECK_TOL = 1e-8
 _LOOSEST_RESIDUAL = 1e-4
 _AGREEMENT = 1e-6
+_NEGLIGIBLE = 1e-10  # the share of the objective at zero that counts as no difference
 # What Clarabel solves in a few seconds: weights, and weights times samples.
 _MOST_WEIGHTS, _MOST_ENTRIES = 1000, 500_000
 _MOST_PREDICTIONS = 100_000
@@ -53,56 +58,114 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
     """`cross_check` for an objective that is already built."""
     if max_features is not None and max_features < 1:
         raise InputError(f"max_features must be at least 1, not {max_features}.")
-    faults = [fault for term in objective.terms for fault in term_faults(term, objective.data)]
-    with warnings.catch_warnings():
+    try:
+        faults = [
+            (term, fault)
+            for term in objective.terms
+            for fault in term_faults(term, objective.data, objective.nonnegative)
+        ]
+    except PluginError as error:
+        return _report_without_a_solution(objective, [str(error)])
+    failures = [fault.sentence(term) for term, fault in faults if fault.kind != KINK]
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)  # the report gives the residual
         try:
-            with np.errstate(all="ignore"):
-                solution = solver.solve(objective)
-        except InputError:
-            if not faults:
+            solution = solver.solve(objective)
+        except InputError as error:
+            if not (faults or isinstance(error, PluginError)):
                 raise
-            solution = objective.solution(objective.at(), solver.tol, 0)  # a faulty term can break the solve itself
+            return _report_without_a_solution(objective, [*failures, f"The solver has stopped. {error}"])
     point = objective.at(solution.weights, solution.intercept)
-    convex = not faults and all(_is_convex(term, objective) for term in objective.terms)
-    report = CheckReport(solution, convex, plain_value(point), plain_residual(point))
-    for fault in faults:
-        report.add(False, fault)
-    if not faults:
-        report.add(True, "Every term's gradient, prox, cvxpy form and declared facts match its value.")
-    tol = min(solver.tol, _LOOSEST_RESIDUAL)
-    report.add(
-        report.residual <= tol * 1.01,
-        f"The residual, recomputed outside the solver, is {report.residual:.2g} (tolerance {tol:g}).",
-    )
-    if not np.isclose(solution.objective, report.objective, rtol=1e-9):
-        report.add(
-            False,
-            f"The solver reports the objective {solution.objective:.10g}, but it is {report.objective:.10g}.",
-        )
-    if objective.nonnegative and solution.weights.min() < 0:
-        report.add(False, "The solution has negative weights.")
+    around = [(term, fault) for term in objective.terms for fault in faults_around(term, point)]
+    failures += [fault.sentence(term) for term, fault in around if fault.kind != KINK]
+    kinked = [
+        term.label for term in objective.terms if any(fault.kind == KINK for fault in faults_at(term, point, True))
+    ]
+    is_smooth = objective.has_residual and not kinked
+
+    convex = not failures and all(_is_shown_convex(term, objective) for term in objective.terms)
+    report = CheckReport(solution, convex, plain_value(point), plain_residual(point) if is_smooth else np.nan)
+    for failure in dict.fromkeys(failures):
+        report.add(False, failure)
+    if not failures:
+        report.add(True, "No probe found a gradient, prox, cvxpy form or declared fact that contradicts its value.")
+    for label in dict.fromkeys(term.label for term, fault in faults + around if fault.kind == KINK):
+        report.add(None, f"The {label} has a kink{' at' if label in kinked else ', but not at'} the solution.")
+    _check_solution(point, report, min(solver.tol, _LOOSEST_RESIDUAL) if is_smooth else None)
     try:
         _compare_with_cvxpy(point, report, max_features)
     except InputError as error:
         report.add(False, str(error))
+    if not is_smooth and (report.features is None or len(report.features) < np.count_nonzero(objective.steps)):
+        report.add(False, "Without a residual, only cvxpy on all rows could vouch for the solution.")
+    _search_for_a_lower_point(point, report)
     return report
 
 
-def _is_convex(term: Any, objective: Objective) -> bool:
-    if isinstance(term, Regularizer) and term.convex is None and (form := term.form(objective.data)) is not None:
-        return is_convex_form(form, objective.data.n_features)
-    return bool(term.convex or term.provides("cvxpy_expression"))
+def _report_without_a_solution(objective: Objective, failures: list[str]) -> CheckReport:
+    W = np.zeros((objective.data.n_features, objective.data.n_targets))
+    report = CheckReport(Solution(W, W[0].copy(), np.nan, np.nan, False, 0, objective.alpha), False, np.nan, np.nan)
+    for failure in failures:
+        report.add(False, failure)
+    return report
+
+
+def _check_solution(point: Point, report: CheckReport, tol: float | None) -> None:
+    """What needs no second solver. Without ``tol``, the objective has no residual here."""
+    objective, solution = point.objective, report.solution
+    if tol is None:
+        report.add(None, "There is no residual, because a term has no gradient or prox at the solution.")
+    else:
+        figures = f"{report.residual:.2g} (tolerance {tol:g})"
+        report.add(report.residual <= tol * 1.01, f"The residual, recomputed outside the solver, is {figures}.")
+    if solution.cause:
+        report.add(None, f"The solver did not converge. {solution.cause}")
+    if not _agree(solution.objective, report.objective, objective, 1e-9):
+        figures = f"{solution.objective:.10g}, but it is {report.objective:.10g}"
+        report.add(False, f"The solver reports the objective {figures}.")
+    if objective.nonnegative and solution.weights.min() < 0:
+        report.add(False, "The solution has negative weights.")
+    if report.ok and (emptiness := objective.emptiness(solution)):
+        report.add(None, emptiness)
+
+
+def _is_shown_convex(term: Any, objective: Objective) -> bool:
+    """By cvxpy's rules, by a matrix's eigenvalues, or by our own tests. Probes can only fail to refute a claim."""
+    if term.provides("cvxpy_expression") or (term.is_built_in and term.convex):
+        return True
+    if isinstance(term, Regularizer) and term.is_form and not (term.is_built_in and term.convex is False):
+        return is_convex_form(term.form(objective.data), objective.data.n_features)  # type: ignore[arg-type]
+    return isinstance(term, Sparsity) and not objective.alpha
+
+
+def _search_for_a_lower_point(point: Point, report: CheckReport) -> None:
+    """A lower point refutes a convex objective's solution. For any other objective it is only news."""
+    objective, lowest = point.objective, lowest_value(point)
+    unproved = [term for term in objective.terms if not _is_shown_convex(term, objective)]
+    is_said_to_be_convex = all(term.convex for term in unproved)
+    for value in (lowest, report.reference_objective):
+        if value is not None and value < report.objective and not _agree(value, report.objective, objective):
+            report.lowest_objective = min(value, report.lowest_objective or np.inf)
+    if lowest < report.objective and not _agree(lowest, report.objective, objective):
+        text = f"A search by the terms' values alone reached {lowest:.10g}: a LOWER point."
+        report.add(False if is_said_to_be_convex else None, text)
+    else:
+        report.add(True, "A search by the terms' values alone found no lower point.")
+    if unproved and is_said_to_be_convex and report.ok:
+        names = " and the ".join(term.label for term in unproved)
+        claim = f"The solution is optimal if the {names} is convex, as claimed"
+        report.add(None, f"{claim}. Probes cannot prove that. A cvxpy_expression would.")
 
 
 def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | None) -> None:
     objective = point.objective
     formless = [term for term in objective.terms if not has_cvxpy_form(term)]
     report.terms_without_cvxpy = [term.label for term in formless]
+    can_run = all(isinstance(term, Regularizer) for term in formless) and not (formless and np.isnan(report.residual))
     for term in formless:
-        outcome = "takes its tangent at the solution" if isinstance(term, Regularizer) else "cannot run"
+        outcome = "takes its own tangent, and so checks only the other terms" if can_run else "cannot run"
         report.add(None, f"The {term.label} has no cvxpy form, so cvxpy {outcome}.")
-    if not all(isinstance(term, Regularizer) for term in formless):
+    if not can_run:
         return
     if max_features is None and objective.data.Y.size > _MOST_PREDICTIONS:
         report.add(
@@ -113,37 +176,39 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
     rows = report.features = _subproblem_rows(point, report, max_features)
     program = Program(objective, rows, point.W)
     at_solution = program.value_at(point)
-    if not _agree(at_solution, report.objective):
+    if not _agree(at_solution, report.objective, objective):
         report.add(
             False,
             f"At the solution the cvxpy forms add up to {at_solution:.10g}, not {report.objective:.10g}.",
         )
-    reference, minimum = program.minimize(point.W)
+    reference, minimum, _ = program.minimize(point.W)
     if program.is_exact:
         report.reference_objective = minimum
         report.add(
-            _agree(minimum, report.objective),
+            _agree(minimum, report.objective, objective),
             f"The objective is {report.objective:.10g}, and cvxpy's is {minimum:.10g}.",
         )
         _compare_weights(point, reference, rows, report)
         return
     model = "model" if formless else "majorant"
     report.add(
-        _agree(minimum, at_solution),
+        _agree(minimum, at_solution, objective),
         f"The convex {model} built at the solution is {at_solution:.10g} there, and its minimum is {minimum:.10g}.",
     )
     if not formless:
-        points = CvxpySolver(max_iter=25).sequence(program, objective.at(program.base))
+        points = CvxpySolver(max_iter=25).sequence(program, objective.at(program.base))[0]
         report.reference_objective = points[-1].value
-        outcome = "a LOWER point" if report.found_lower_point else "no lower point"
+        is_lower = points[-1].value < report.objective and not _agree(points[-1].value, report.objective, objective)
+        outcome = "a LOWER point" if is_lower else "no lower point"
         report.add(
             None,
             f"cvxpy's own sequence from zero reached {points[-1].value:.10g} in {len(points) - 1} steps: {outcome}.",
         )
 
 
-def _agree(first: float, second: float) -> bool:
-    return abs(first - second) <= _AGREEMENT * max(abs(first), abs(second)) + 1e-9
+def _agree(first: float, second: float, objective: Objective, share: float = _AGREEMENT) -> bool:
+    at_zero = objective.loss_value(np.zeros_like(objective.data.Y))
+    return abs(first - second) <= share * max(abs(first), abs(second)) + _NEGLIGIBLE * abs(at_zero)
 
 
 def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None) -> Array:
@@ -183,7 +248,7 @@ def _compare_weights(point: Point, reference: Point, rows: Array, report: CheckR
         report.add(True, "Both solvers leave every weight at zero.")
         return
     ridge = sum(2 * term.strength * form.scale for term, form in objective.forms if form.is_ridge)
-    modulus = 0.0 if len(objective.exempt) else ridge
+    modulus = 0.0 if len(objective.exempt) or len(objective.floating) else ridge
     if is_quadratic:
         columns = objective.X.columns(used).weighted(objective.data.sample_weight)
         modulus += constant * np.linalg.eigvalsh(columns.T @ columns)[0]
@@ -193,7 +258,7 @@ def _compare_weights(point: Point, reference: Point, rows: Array, report: CheckR
     tolerance = (
         1e-3 * size
         + 1e-7
-        + min(report.residual, _LOOSEST_RESIDUAL) * objective.residual_unit * np.sqrt(len(used)) / modulus
+        + np.fmin(report.residual, _LOOSEST_RESIDUAL) * objective.residual_unit * np.sqrt(len(used)) / modulus
     )
     differences = np.abs(point.W - reference.W).max(axis=1)
     report.add(

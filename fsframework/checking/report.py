@@ -23,11 +23,13 @@ class CheckReport:
     solution : Solution
         The solution that was checked.
     convex : bool
-        Whether every term is known to be convex.
+        Whether every term is known to be convex. A claim that could only be probed does not count.
     objective, residual : float
         Those of the solution, recomputed outside the solver.
     reference_objective : float or None
         The objective that cvxpy reached from zero, if it could run.
+    lowest_objective : float or None
+        The lowest objective that a search reached, if that is clearly below the solution's.
     features : ndarray or None
         The rows of W that cvxpy was given, if it ran.
     terms_without_cvxpy : list of str
@@ -42,6 +44,7 @@ class CheckReport:
     features: Array | None = field(default=None, repr=False)
     terms_without_cvxpy: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list, repr=False)
+    lowest_objective: float | None = None
 
     @property
     def ok(self) -> bool:
@@ -55,10 +58,8 @@ class CheckReport:
 
     @property
     def found_lower_point(self) -> bool:
-        """Whether cvxpy reached an objective that is lower by more than one part in a million."""
-        return self.reference_objective is not None and self.reference_objective < self.objective - 1e-6 * abs(
-            self.objective
-        )
+        """Whether a search reached an objective that is lower by more than one part in a million."""
+        return self.lowest_objective is not None
 
     def add(self, passed: bool | None, text: str) -> None:
         self.findings.append(Finding(None if passed is None else bool(passed), text))
@@ -74,5 +75,9 @@ class CheckReport:
             ),
             "nothing": "DISAGREEMENT: nothing is proved.",
         }[self.proved]
+        if self.ok and self.found_lower_point:
+            verdict = (
+                "OK: the solution is stationary, but NOT optimal. The objective is not convex, and has a lower point."
+            )
         marks = {True: "pass", False: "FAIL", None: "note"}
         return "\n".join([verdict, *(f"  {marks[passed]}  {text}" for passed, text in self.findings)])

@@ -13,13 +13,13 @@ def proximal_step(point: Point, rows: Array) -> Array:
     slopes = np.zeros(W.shape)
     for term in objective.regularizers:
         part = term.strength * term.gradient(objective.seen_by(term, W), objective.data)
-        part[objective.exempt] = 0.0
+        part[objective.hidden_from(term)] = 0.0
         gradient, slopes = (gradient, slopes + part) if term.on_magnitudes else (gradient + part, slopes)
     steps, levels, scales = objective.steps[rows], objective.levels[rows], objective.scales[rows]
     moved = W[rows] - steps[:, None] * gradient[rows]
     magnitudes = np.maximum((moved if objective.nonnegative else np.abs(moved)) - steps[:, None] * slopes[rows], 0.0)
     for row, step, level, scale in zip(magnitudes, steps, levels, scales, strict=True):
-        if level > 0:
+        if level > 0 and row.any():
             row[:] = np.asarray(objective.sparsity.prox(scale * row, level, step * scale)) / scale
     return np.asarray(np.sign(moved) * magnitudes)
 
@@ -28,7 +28,8 @@ def plain_residual(point: Point) -> float:
     objective = point.objective
     rows = np.flatnonzero(objective.steps)
     violations = np.linalg.norm(point.W[rows] - proximal_step(point, rows), axis=1) / objective.steps[rows]
-    return float(max(violations.max(initial=0.0), np.linalg.norm(point.offset_gradient))) / objective.residual_unit
+    of_intercept = np.linalg.norm(point.offset_gradient) / objective.row_units[-1]
+    return float(np.max(violations / objective.row_units[rows], initial=of_intercept))
 
 
 def plain_value(point: Point) -> float:
@@ -36,6 +37,4 @@ def plain_value(point: Point) -> float:
     value = objective.loss_value(objective.X @ W + point.offset)
     for j in np.flatnonzero(W.any(axis=1) & (objective.levels > 0)):
         value += objective.sparsity.value(objective.scales[j] * np.abs(W[j]), objective.levels[j]) / objective.scales[j]
-    return value + sum(
-        term.strength * term.value(objective.seen_by(term, W), objective.data) for term in objective.regularizers
-    )
+    return value + objective.regularizer_value(W, objective.regularizers)

@@ -1,5 +1,6 @@
 """``fsframework check``."""
 
+from copy import copy
 from types import SimpleNamespace
 
 import typer
@@ -27,7 +28,7 @@ def run(arguments: SimpleNamespace) -> None:
             continue
         solver = next((term for term in walk(stage) if isinstance(term, Solver)), FastSolver())
         if isinstance(solver, FastSolver):
-            solver = FastSolver(tol=min(solver.tol, CHECK_TOL), max_iter=solver.max_iter)
+            solver = copy(solver).set_params(tol=min(solver.tol, CHECK_TOL))
         reports.append(check_objective(objective, solver, arguments.max_features))
         lines = [f"The {stage.label} at alpha = {objective.alpha:.6g}", *str(reports[-1]).splitlines()]
         print("\n".join(map(printable, lines)))

@@ -10,7 +10,7 @@ import numpy as np
 from fsframework.config.parameters import checked_value, mentioned, parameter_defaults, parameter_types
 from fsframework.config.registry import registry
 from fsframework.errors import RecipeError, nearest_hint
-from fsframework.terms.base import Term, term_name
+from fsframework.terms.base import Term, class_name, term_name
 
 Kind = TypeVar("Kind", bound=Term)
 
@@ -44,7 +44,10 @@ def build_term(base: type[Kind], given: Any, place: str, folder: Path | None = N
             raise RecipeError(f"{place}: the {base.kind} {table['name']!r} needs the parameter {name!r}.")
         if name not in values and mentioned(annotation, Term):
             values[name] = _parameter(term_class, name, defaults[name], place, None)
-    return term_class(**values)
+    term = term_class(**values)
+    if table["name"] != class_name(term_class):
+        vars(term)["_given_name"] = table["name"]
+    return term
 
 
 def build_terms(base: type[Kind], given: Any, place: str, folder: Path | None = None) -> list[Kind]:
@@ -62,7 +65,7 @@ def set_parameter(term: Term, name: str, value: Any, place: str) -> None:
 def _parameter(term_class: type[Term], name: str, value: Any, place: str, folder: Path | None) -> Any:
     annotations = parameter_types(term_class)
     if name not in annotations:
-        owner = vars(term_class).get("registered_name", term_class.__name__)
+        owner = class_name(term_class)
         hint = nearest_hint(str(name), annotations) or "It has none."
         raise RecipeError(f"{place}.{name}: the {term_class.kind} {owner!r} has no parameter {name!r}. {hint}")
     annotation = annotations[name]

@@ -19,6 +19,7 @@ TermClass = TypeVar("TermClass", bound=type[Term])
 
 KINDS = ("loss", "sparsity", "regularizer", "scorer", "stage", "solver", "recipe")
 _CARRIED = "a pickled selector"
+_OWN_DISTRIBUTION = "fsframework"
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Registry:
             self._installed[entry.kind, name] = Entry(entry.kind, name, target, taken.origin)
         else:
             raise PluginError(f"The {entry.kind} name {name!r} is taken by {taken.origin}. Choose another.")
+        _name_class(entry)
 
     def export(self, names: Iterable[str] | None = None) -> list[tuple[str, bytes]]:
         """Pickle the run-time classes with these names (or all), for a process that has not seen them."""
@@ -114,6 +116,7 @@ class Registry:
                 # Unpickling can import the class's module, whose own @register then takes the name.
                 if self._run_time.get((entry.kind, name), entry).origin == _CARRIED:
                     self._run_time[entry.kind, name] = entry
+                    _name_class(entry)
 
     def _load(self) -> None:
         with self._lock:
@@ -124,7 +127,7 @@ class Registry:
 
             found = [(point.dist.name if point.dist else "", point) for point in entry_points(group="fsframework")]
             for distribution, point in sorted(
-                found, key=lambda item: (item[0] != "fsframework", item[0], item[1].name)
+                found, key=lambda item: (item[0] != _OWN_DISTRIBUTION, item[0], item[1].name)
             ):
                 self._loading = f"{distribution} ({point.value})"
                 try:
@@ -139,6 +142,10 @@ class Registry:
         taken = self._installed.setdefault((entry.kind, entry.name), entry)
         if taken.target is not entry.target:
             self._fail(entry.origin, f"the {entry.kind} name {entry.name!r} is taken by {taken.origin}")
+        elif entry.kind != "recipe":
+            _name_class(entry)
+            if entry.origin.startswith(f"{_OWN_DISTRIBUTION} ("):
+                entry.target._is_built_in = True
 
     def _fail(self, origin: str, error: str) -> None:
         self._failures.append(Failure(origin, error))
@@ -169,8 +176,13 @@ def _entry(name: str, target: Any, origin: str) -> Entry:
     if not (isinstance(target, type) and issubclass(target, Term) and hasattr(target, "kind")):
         raise PluginError(f"{name!r} must be a subclass of Loss, Sparsity, Regularizer, Scorer, Stage or Solver.")
     parameter_types(target)  # read the annotations while the defining module is certain to exist
-    target.registered_name = name  # type: ignore[attr-defined]
     return Entry(target.kind, name, target, origin)
+
+
+def _name_class(entry: Entry) -> None:
+    """A class keeps its first name. An object that is asked for by another name carries that one itself."""
+    if "registered_name" not in vars(entry.target):
+        entry.target.registered_name = entry.name
 
 
 def _same_definition(first: Any, second: type) -> bool:

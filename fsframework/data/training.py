@@ -117,6 +117,17 @@ class Data:
             other._store["centered"] = self._store["centered"]
         return other
 
+    def without_unusable_columns(self) -> Data:
+        """The same data with zeros in the columns that are not usable."""
+        return self.cached("without_unusable", lambda: self.variant(X=self.X.scaled(1.0 * self.usable[None, :])))
+
+    @cached_property
+    def typical_weight(self) -> float:
+        """The weight with which a typical column would explain a tenth of the targets' spread."""
+        norms, spread = self.X.squared_norms(self.sample_weight), float(self.centered_targets().std())
+        typical = np.sqrt(np.median(norms[norms > 0]) / self.total_weight) if norms.any() else 1.0
+        return float(0.1 * (spread or 1.0) / typical)
+
     def without_copies(self, signed: bool) -> Data:
         """The same data, in which only one of each group of identical columns is usable.
 

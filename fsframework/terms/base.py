@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from numbers import Number
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+import numpy as np
+
+from fsframework.aliases import Array
 from fsframework.errors import PluginError, RecipeError, nearest_hint
 
 if TYPE_CHECKING:
     from fsframework.data.training import Data
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def placeholder(method: Method) -> Method:
+    """Mark a contract's method as one that a plugin has not defined."""
+    method.is_placeholder = True  # type: ignore[attr-defined]
+    return method
 
 
 @dataclass
@@ -24,6 +37,29 @@ class Term:
 
     kind: ClassVar[str]
     needs_classes: ClassVar[bool] = False
+    _formula: ClassVar[tuple[str, ...]] = ()  # the methods that say what the term is
+    _shortcuts: ClassVar[tuple[str, ...]] = ()  # the facts that let a solver do without those methods
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for fact in cls._shortcuts:
+            if getattr(cls, fact) and cls.is_outdated(fact):
+                setattr(cls, fact, False)
+
+    @classmethod
+    def is_outdated(cls, name: str) -> bool:
+        """Whether a subclass has changed the formula since a method or fact was stated for it."""
+        for base in cls.__mro__:
+            if name in vars(base):
+                return False
+            if any(method in vars(base) for method in cls._formula):
+                return True
+        return False
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the class itself ships with fsframework, whose tests check it. A subclass does not."""
+        return bool(vars(type(self)).get("_is_built_in"))
 
     @property
     def label(self) -> str:
@@ -38,16 +74,21 @@ class Term:
 
     def provides(self, method: str) -> bool:
         """Whether the plugin defines an optional method."""
-        owner = next(base for base in type(self).__mro__ if method in vars(base))
-        return not owner.__module__.startswith("fsframework.terms.") or "derived_methods" in vars(owner)
+        return hasattr(self, method) and not hasattr(getattr(self, method), "is_placeholder")
 
     def missing(self, method: str) -> PluginError:
         """The error for a method that the plugin should have defined."""
         return PluginError(f"The {self.label} does not define {method}().")
 
     def identity(self, ignore: str = "") -> tuple[Any, ...]:
-        """A key that is equal for terms of one class with the same parameters."""
-        return type(self), tuple((name, _key(value)) for name, value in vars(self).items() if name != ignore)
+        """A key that is equal for terms of one class with the same fields.
+
+        An object that holds anything beside its fields may depend on that, and so is equal only to itself.
+        """
+        names = [field.name for field in fields(self)]
+        values = tuple(_key(getattr(self, name, None)) for name in names if name != ignore)
+        holds_more = vars(self).keys() - {*names, "_given_name"}
+        return type(self), values, _SameObject(self) if holds_more else None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters, as scikit-learn's ``clone`` and searches ask for them."""
@@ -70,14 +111,29 @@ class Term:
         return self
 
 
+def checked_gradient(term: Term, gradient: Any, shape: tuple[int, ...]) -> Array:
+    """What a term's ``gradient`` returned, if it is finite and has the right shape."""
+    array = np.asarray(gradient, dtype=float)
+    if array.shape != shape:
+        raise PluginError(f"gradient() of the {term.label} returned shape {array.shape}, not {shape}.")
+    if not np.isfinite(array.sum()):
+        raise PluginError(f"gradient() of the {term.label} returned NaN or infinity.")
+    return array
+
+
 def term_name(term: Term) -> str:
-    """The name under which a term's class is registered, or else the name of the class."""
-    return str(vars(type(term)).get("registered_name", type(term).__name__))
+    """The name by which a term was asked for, or else that of its class."""
+    return str(vars(term).get("_given_name") or class_name(type(term)))
+
+
+def class_name(term_class: type[Term]) -> str:
+    """The first name under which a class was registered, or else its name in Python."""
+    return str(vars(term_class).get("registered_name", term_class.__name__))
 
 
 @dataclass(frozen=True, eq=False)
 class _SameObject:
-    """A key for an unhashable parameter. Holding the object keeps its id from being reused."""
+    """A key that is equal only for the same object. Holding the object keeps its id from being reused."""
 
     value: Any
 
@@ -93,4 +149,6 @@ def _key(value: Any) -> Hashable:
         return value.identity()
     if isinstance(value, list | tuple) and len(value) < 64:
         return tuple(map(_key, value))
-    return value if isinstance(value, Hashable) and not isinstance(value, tuple) else _SameObject(value)
+    # Other objects may hash by a part of their contents, or not at all.
+    is_plain = isinstance(value, str | Number | PurePath | None)
+    return (value, type(value).__name__) if is_plain else _SameObject(value)

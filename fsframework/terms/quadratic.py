@@ -12,6 +12,8 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.errors import PluginError
 
+_ENTRIES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 1 << 19, 32
+
 
 class ImplicitMatrix(ABC):
     """A symmetric d x d matrix that is too large to hold."""
@@ -23,6 +25,15 @@ class ImplicitMatrix(ABC):
     @abstractmethod
     def block(self, rows: Array, columns: Array | slice) -> Array:
         """The entries at some rows and columns, as a dense array."""
+
+    def times(self, support: Array, rows: Array) -> Array:
+        """The product with the d x r matrix whose only non-zero rows are ``rows``. Override it if that is quicker."""
+        d = len(self.diagonal())
+        product, step = np.zeros((d, rows.shape[1])), max(_ENTRIES_AT_ONCE // d, _LEAST_ROWS_AT_ONCE)
+        for start in range(0, len(support), step):
+            part = slice(start, start + step)
+            product += self.block(support[part], slice(None)).T @ rows[part]
+        return product
 
 
 class QuadraticForm:
@@ -60,8 +71,8 @@ class QuadraticForm:
 
     @property
     def is_ridge(self) -> bool:
-        """Whether the form is a multiple of ``|W|^2``."""
-        return not self.matrices and self.implicit is None and self.targets is None
+        """Whether the form is a positive multiple of ``|W|^2``."""
+        return not self.matrices and self.implicit is None and self.targets is None and self.scale >= 0
 
     def fault(self, d: int, r: int, on_magnitudes: bool) -> str | None:
         """What is wrong with the form for a d x r matrix of weights, if anything."""
@@ -130,10 +141,7 @@ class QuadraticForm:
             diagonal, constant = self.target_pattern
             rows = rows * diagonal + constant * rows.sum(axis=1, keepdims=True)
         if self.implicit is not None:
-            step = max(len(gradient), 1 << 22) // len(gradient)
-            for start in range(0, len(support), step):
-                part = slice(start, start + step)
-                gradient += self.implicit.block(support[part], slice(None)).T @ rows[part]
+            gradient += self.implicit.times(support, rows)
         elif self.matrices:
             from fsframework.terms.quadratic_kernels import scatter
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from fsframework.aliases import Array, NonNegative
 from fsframework.errors import PluginError
-from fsframework.terms.base import Term
+from fsframework.terms.base import Term, placeholder
 
 if TYPE_CHECKING:
     from fsframework.data.training import Data
@@ -24,6 +24,8 @@ class Regularizer(Term):
     ----------
     on_magnitudes : bool
         True if the methods should receive ``|W|``. The term must then never fall as a magnitude grows.
+    only_shrinks : bool
+        True if the term only pulls weights towards zero. Kept features are then exempt from it.
     convex : bool or None
         Whether the term is convex in W. With None, a quadratic form is examined and any other term is
         taken to be convex only if it has a convex cvxpy expression.
@@ -31,14 +33,19 @@ class Regularizer(Term):
 
     kind: ClassVar[str] = "regularizer"
     on_magnitudes: ClassVar[bool] = False
+    only_shrinks: ClassVar[bool] = False
     convex: ClassVar[bool | None] = None
+    _formula = ("value", "gradient", "quadratic_form")
+    _shortcuts = ("only_shrinks",)
 
     strength: NonNegative = field(default=1.0, kw_only=True)
 
+    @placeholder
     def quadratic_form(self, data: Data) -> QuadraticForm:
         """The term as a quadratic form. It is called once per training set."""
         raise self.missing("quadratic_form")
 
+    @placeholder
     def value(self, W: Array, data: Data) -> float:
         """The term's value."""
         form = self.form(data)
@@ -46,6 +53,7 @@ class Regularizer(Term):
             raise self.missing("value")
         return form.value(W)
 
+    @placeholder
     def gradient(self, W: Array, data: Data) -> Array:
         """The gradient of `value` with respect to its argument, shape (d, r)."""
         form = self.form(data)
@@ -53,16 +61,27 @@ class Regularizer(Term):
             raise self.missing("gradient")
         return form.gradient(W)
 
+    @placeholder
     def cvxpy_expression(self, W: Any, data: Data) -> Any:
         """`value` as a convex cvxpy expression. A quadratic form needs none."""
         raise self.missing("cvxpy_expression")
 
+    @placeholder
     def cvxpy_majorant(self, W: Any, anchor: Array, data: Data) -> Any:
         """For a non-convex term: a convex expression above `value` that touches it at ``anchor``.
 
         W and ``anchor`` are signed even if the term is on magnitudes. A quadratic form needs none.
         """
         raise self.missing("cvxpy_majorant")
+
+    @property
+    def is_form(self) -> bool:
+        """Whether the term is its quadratic form. It is not if a subclass has redefined `value` or `gradient`."""
+        return self.provides("quadratic_form") and not self.is_outdated("quadratic_form")
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.provides("gradient") or self.provides("quadratic_form")
 
     def form(self, data: Data) -> QuadraticForm | None:
         """The checked and cached result of `quadratic_form`, or None if the term has none."""

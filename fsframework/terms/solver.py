@@ -12,6 +12,7 @@ from fsframework.aliases import Array, Count, Positive
 from fsframework.errors import InputError
 from fsframework.runtime.threads import serial_blas
 from fsframework.terms.base import Term
+from fsframework.vetting import strangers, vet_point, vet_terms
 
 if TYPE_CHECKING:
     from fsframework.objective import Objective
@@ -28,13 +29,15 @@ class Solution:
         Zero if no intercept was fitted.
     objective : float
     residual : float
-        How far the weights are from stationary, relative to alpha.
+        How far the weights are from stationary, relative to alpha. NaN if a term has no gradient there.
     converged : bool
-        Whether the residual is within the tolerance.
+        Whether the residual is within the tolerance. Without a residual, whether cvxpy has found its minimum.
     n_iter : int
     alpha : float
     history : list of (objective, residual)
         One pair per iteration, if the solver was asked to record them.
+    cause : str
+        Why the solver stopped short, if it did and knows why.
     """
 
     weights: Array = field(repr=False)
@@ -45,6 +48,7 @@ class Solution:
     n_iter: int
     alpha: float
     history: list[tuple[float, float]] = field(default_factory=list, repr=False)
+    cause: str = field(default="", repr=False)
 
     @property
     def row_norms(self) -> Array:
@@ -59,9 +63,16 @@ class Solution:
 
 @dataclass(kw_only=True)
 class Solver(Term):
-    """Minimises an `Objective`. Define `minimize`, and `objections` if some objectives are beyond it."""
+    """Minimises an `Objective`. Define `minimize`, and `objections` if some objectives are beyond it.
+
+    Attributes
+    ----------
+    needs_gradients : bool
+        False if the solver can take terms that have a kink, or no gradient or prox.
+    """
 
     kind: ClassVar[str] = "solver"
+    needs_gradients: ClassVar[bool] = True
 
     tol: Positive = 1e-4
     max_iter: Count = 500
@@ -80,13 +91,16 @@ class Solver(Term):
         """Refuse or minimise, and warn if the residual stays above the tolerance."""
         if reasons := self.objections(objective):
             raise InputError(f"The {self.label} cannot solve this objective: {'; '.join(reasons)}.")
+        vet_terms(objective, self.needs_gradients)
         solution = self.minimize(objective, start)
+        if self.needs_gradients and strangers(objective):
+            vet_point(objective.resume(solution))
         if not solution.converged:
             from sklearn.exceptions import ConvergenceWarning
 
             warnings.warn(
                 f"The {self.label} stopped after {solution.n_iter} iterations with a residual of "
-                f"{solution.residual:.2g}, above tol={self.tol:g}.",
+                f"{solution.residual:.2g}, above tol={self.tol:g}. {solution.cause}".rstrip(),
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -13,7 +13,7 @@ import numpy as np
 
 from fsframework.aliases import Array
 from fsframework.errors import PluginError
-from fsframework.terms.base import Term
+from fsframework.terms.base import Term, placeholder
 
 _ROW_FUNCTION = ctypes.CFUNCTYPE(
     ctypes.c_double, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_double, ctypes.c_double, ctypes.c_void_p
@@ -53,19 +53,25 @@ class Sparsity(Term):
     curvature_scaled: ClassVar[bool] = False
     vanishes: ClassVar[bool] = False
     zero_within_level: ClassVar[bool] = False
+    _formula = ("value", "prox", "value_kernel", "prox_kernel")
+    _shortcuts = ("vanishes", "zero_within_level")
 
+    @placeholder
     def value(self, magnitudes: Array, level: float) -> float:
         """The penalty on one row. ``level`` is alpha times the row's penalty weight."""
         raise self.missing("value")
 
+    @placeholder
     def prox(self, magnitudes: Array, level: float, step: float) -> Array:
         """The ``u >= 0`` that minimises ``|u - magnitudes|^2 / 2 + step * value(u, level)``."""
         raise self.missing("prox")
 
+    @placeholder
     def cvxpy_expression(self, magnitudes: Any, levels: Array) -> Any:
         """The penalty of each row of a d x r matrix of magnitudes, as a convex expression of shape (d,)."""
         raise self.missing("cvxpy_expression")
 
+    @placeholder
     def cvxpy_majorant(self, magnitudes: Any, levels: Array, anchor: Array) -> Any:
         """For a non-convex penalty: like `cvxpy_expression`, above it and touching it at ``anchor``."""
         raise self.missing("cvxpy_majorant")
@@ -135,7 +141,6 @@ class CompiledSparsity(Sparsity):
     ``parameters`` are the dataclass fields, in order.
     """
 
-    derived_methods: ClassVar[tuple[str, ...]] = ("value", "prox")
     value_kernel: ClassVar[row_kernel]
     prox_kernel: ClassVar[row_kernel]
 

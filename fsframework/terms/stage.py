@@ -80,6 +80,7 @@ class Scorer(Stage):
     """Gives each feature a score. Define `score`. A scorer serves as a stage, or as penalty weights."""
 
     kind: ClassVar[str] = "scorer"
+    _formula = ("score",)
 
     def score(self, data: Data) -> Array:
         """One score per feature, shape (d,). Higher is better."""

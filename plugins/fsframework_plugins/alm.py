@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Array, Count, Objective, Positive, Solution, Solver, progress
+from fsframework import Array, Count, InputError, Objective, Positive, Solution, Solver, progress
 from fsframework_plugins.drfs import ClassLaplacian, GlobalRedundancy
 from fsframework_plugins.losses import Squared
 from fsframework_plugins.sparsity import L21
@@ -73,4 +73,7 @@ def _update_slack(objective: Objective, Z: Array, right: Array, mu: float) -> No
                 system = system + term.strength * form.scale * form.matrices[column]
             else:
                 known -= term.strength * form.scale * (form.matrices[0] @ (Z.sum(axis=1) - Z[:, column]))
-        Z[:, column] = np.maximum(cg(system, known, rtol=1e-12)[0], 0.0)
+        solved, unfinished = cg(system, known, rtol=1e-12)
+        if unfinished:
+            raise InputError(f"Conjugate gradients did not converge in Algorithm 1 at mu = {mu:g}. Raise mu.")
+        Z[:, column] = np.maximum(solved, 0.0)

@@ -36,6 +36,7 @@ class GlobalRedundancy(Regularizer):
 
     convex = False
     on_magnitudes = True
+    only_shrinks = True
 
     n_neighbors: Count = 10
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Array, Count, Data, Matrix, Positive, Scorer, hookimpl
+from fsframework import Array, Count, Data, InputError, Matrix, Positive, Scorer, hookimpl
 
 _COLUMNS_AT_ONCE = 2048
 
@@ -82,7 +82,11 @@ def _slope_matrix(X: Matrix, Y: Array, noise: Array, gamma: float, dtype: type) 
         np.maximum(kernel, -20.0, out=kernel)
     system = np.exp(kernel, out=kernel).copy()
     np.einsum("ii->i", system)[:] += noise
-    lower = cholesky(system.T, lower=1, overwrite_a=1)[0]
+    lower, failed = cholesky(system.T, lower=1, overwrite_a=1)
+    if failed and dtype is np.float32:
+        return _slope_matrix(X, Y, noise, gamma, np.float64)
+    if failed:
+        raise InputError("The kernel of kernel_relevance cannot be factorised. Raise its ridge.")
     size = np.abs(Y).max() or 1.0
     dual = solve(lower, Y / size, lower=1)[0]
     # The gain in fit, less what noise would gain. Only one triangle of that symmetric matrix is formed.

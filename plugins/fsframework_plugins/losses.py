@@ -1,6 +1,7 @@
 """Losses."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ class Squared(Loss):
     """Squared error, |XW + b - Y|^2."""
 
     convex = True
+    quadratic = True
 
     def value(self, predictions: Array, Y: Array) -> Array:
         errors = predictions - Y
@@ -91,23 +93,39 @@ class Logistic(Loss):
     convex = True
     needs_classes = True
 
+    is_multinomial: bool = field(default=False, init=False, repr=False)
+
     def for_task(self, task: Task) -> Loss:
-        return _Multinomial() if task == "classes" else self
+        if self.is_multinomial == (task == "classes"):
+            return self
+        other = copy(self)
+        other.is_multinomial = task == "classes"
+        return other
 
     def value(self, predictions: Array, Y: Array) -> Array:
+        if self.is_multinomial:
+            return np.asarray(_softmax(predictions)[1] - np.einsum("ij,ij->i", predictions, Y > 0))
         margins = _signs(Y) * predictions
         return np.asarray((np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)).sum(axis=1))
 
     def gradient(self, predictions: Array, Y: Array) -> Array:
+        if self.is_multinomial:
+            return np.asarray(_softmax(predictions)[0] - (Y > 0))
         return np.asarray(0.5 * (np.tanh(predictions / 2) - _signs(Y)))
 
     def curvature(self, predictions: Array, Y: Array) -> Array | Curvature:
+        if self.is_multinomial:
+            probabilities = _softmax(predictions)[0]
+            return Curvature(probabilities, probabilities)
         odds = np.exp(-np.abs(predictions))
         return np.asarray(odds / (1 + odds) ** 2)
 
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         import cvxpy
 
+        if self.is_multinomial:
+            of_own_class = cvxpy.sum(cvxpy.multiply(1.0 * (Y > 0), predictions), axis=1)
+            return cvxpy.log_sum_exp(predictions, axis=1) - of_own_class
         return cvxpy.sum(cvxpy.logistic(-cvxpy.multiply(_signs(Y), predictions)), axis=1)
 
 
@@ -120,25 +138,6 @@ def _softmax(predictions: Array) -> tuple[Array, Array]:
     totals = np.exp(scores, out=scores).sum(axis=0)
     scores /= totals
     return scores.T, largest + np.log(totals)
-
-
-class _Multinomial(Logistic):
-    registered_name = "logistic"
-
-    def value(self, predictions: Array, Y: Array) -> Array:
-        return np.asarray(_softmax(predictions)[1] - np.einsum("ij,ij->i", predictions, Y > 0))
-
-    def gradient(self, predictions: Array, Y: Array) -> Array:
-        return np.asarray(_softmax(predictions)[0] - (Y > 0))
-
-    def curvature(self, predictions: Array, Y: Array) -> Curvature:
-        probabilities = _softmax(predictions)[0]
-        return Curvature(probabilities, probabilities)
-
-    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
-        import cvxpy
-
-        return cvxpy.log_sum_exp(predictions, axis=1) - cvxpy.sum(cvxpy.multiply(1.0 * (Y > 0), predictions), axis=1)
 
 
 @hookimpl

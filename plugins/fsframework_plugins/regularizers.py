@@ -15,6 +15,7 @@ class Ridge(Regularizer):
     """The squared norm of the weights, |W|^2. With per_sample, times the number of samples."""
 
     convex = True
+    only_shrinks = True
 
     per_sample: bool = False
 
@@ -28,6 +29,7 @@ class AddedL1(Regularizer):
 
     convex = True
     on_magnitudes = True
+    only_shrinks = True
 
     def value(self, W: Array, data: Data) -> float:
         return float(W.sum())
@@ -70,6 +72,17 @@ class _SquaredCosines(ImplicitMatrix):
         products = self._X.columns(rows).T @ self._X.columns(columns)
         return np.asarray(products**2 * self._inverse_norms[rows, None] * self._inverse_norms[columns])
 
+    def times(self, support: Array, rows: Array) -> Array:
+        """``sum_k (x_j' x_k)^2 w_k`` is ``x_j' (sum_k w_k x_k x_k') x_j``, which is quicker on few samples."""
+        (n, d), (m, r) = self._X.shape, rows.shape
+        if self._X.is_sparse or n * r * (m + d) > m * d:
+            return super().times(support, rows)
+        X, product = self._X.values, np.empty((d, r))
+        active = X[:, support]
+        for column, weights in enumerate(rows.T * self._inverse_norms[support]):
+            product[:, column] = np.einsum("ij,ij->j", X, ((active * weights) @ active.T) @ X)
+        return np.asarray(product * self._inverse_norms[:, None])
+
 
 @dataclass
 class Uncorrelated(Regularizer):
@@ -77,6 +90,7 @@ class Uncorrelated(Regularizer):
 
     convex = True
     on_magnitudes = True
+    only_shrinks = True
 
     def quadratic_form(self, data: Data) -> QuadraticForm:
         return QuadraticForm(features=_SquaredCosines(data))

@@ -1,5 +1,7 @@
 """Do DRFS's two terms help other base models? Strengths are tuned inside the training folds."""
 
+import warnings
+
 import harness
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -77,6 +79,7 @@ def summary(results, baselines):
 
 def main():
     arguments = harness.parser(__doc__, ["lung_discrete", "srbct", "glioma", "yale"]).parse_args()
+    warnings.filterwarnings("ignore", "The least populated class")  # in the inner folds of half of the rows
     data = [(*harness.read(arguments.data, name), None) for name in arguments.sets]
     harness.print_header("model", "terms", "accuracy", "stability", "redundancy", "planted: accuracy", "found of 24")
     for ranker in RANKERS:

@@ -2,10 +2,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fsframework import InputError, QuadraticForm, Regularizer, cross_check, solve
+from fsframework.checking import comparison
 from fsframework.testing import check_term
 from fsframework_plugins.drfs import GlobalRedundancy
 from fsframework_plugins.losses import Squared
@@ -16,6 +18,7 @@ from tests.terms_for_tests import Exclusive, LogCosh, LogSum, PlainL21, Quartic,
 X, y = problems.classes(60, 14)
 
 
+@pytest.mark.filterwarnings("ignore:The model is empty")
 @given(
     seed=st.integers(0, 10**6),
     shape=st.tuples(st.integers(8, 40), st.integers(1, 30), st.integers(2, 4)),
@@ -160,7 +163,8 @@ def test_a_faulty_term_fails_both_checks(term, message):
 
 
 @pytest.mark.parametrize("term", [{"sparsity": WrongProx()}, {"regularizers": [DoubledCvxpy(strength=100)]}])
-def test_cvxpy_itself_disagrees_with_a_faulty_term(term):
+def test_cvxpy_itself_disagrees_with_a_faulty_term(term, monkeypatch):
+    monkeypatch.setattr(WrongProx, "is_built_in", True)  # so that the solver does not refuse it
     assert any(passed is False and "cvxpy's is" in text for passed, text in cross_check(X, y, **term).findings)
 
 
@@ -186,3 +190,58 @@ def test_an_undeclared_quadratic_form_is_examined():
 
     reports = [cross_check(X, y, regularizers=[Form(least)]) for least in (0.0, -1.0)]
     assert [report.proved for report in reports] == ["optimal", "stationary"]
+
+
+def test_a_claim_of_convexity_that_only_probes_support_proves_stationarity():
+    report = cross_check(X, y, alpha=3, regularizers=[Quartic(strength=50)])
+    assert (report.proved, report.convex) == ("stationary", False)
+    assert "optimal if the regularizer 'Quartic' is convex" in str(report)
+    assert "its own tangent, and so checks only the other terms" in str(report)
+
+
+class Truncated(Regularizer):
+    def value(self, W, data):
+        return np.minimum(W**2, 1e-3).sum()
+
+    def gradient(self, W, data):
+        return 2 * W * (W**2 < 1e-3)
+
+
+@pytest.mark.parametrize("claim", [None, True])
+def test_values_alone_reveal_a_lower_point_that_the_probes_have_missed(claim, monkeypatch):
+    for probes in ("term_faults", "faults_around"):
+        monkeypatch.setattr(comparison, probes, lambda *_: [])
+    monkeypatch.setattr(Truncated, "convex", claim)
+    report = cross_check(X, y, alpha=1, regularizers=[Truncated(strength=1500)])
+    assert (report.found_lower_point, report.proved) == (True, "nothing" if claim else "stationary")
+    assert report.lowest_objective < report.objective
+
+
+def test_a_kink_far_from_the_solution_is_only_a_note():
+    class Bounded(Regularizer):
+        def value(self, W, data):
+            return np.maximum(W - 3, 0).sum()
+
+        def gradient(self, W, data):
+            return 1.0 * (W > 3)
+
+    report = cross_check(X, y, regularizers=[Bounded()])
+    assert (report.ok, "has a kink, but not at the solution" in str(report)) == (True, True)
+
+
+def test_a_tiny_objective_is_compared_in_its_own_unit():
+    Y = 1e-6 * problems.one_hot(y)
+    assert cross_check(X, Y, alpha=3e-6, task="regression").proved == "optimal"
+    report = cross_check(X, Y, alpha=3e-6, task="regression", max_iter=1)
+    assert any(passed is False and "cvxpy's is" in text for passed, text in report.findings)
+
+
+def test_a_false_claim_about_a_form_too_large_for_its_eigenvalues_is_refuted():
+    class Form(Regularizer):
+        convex = True
+
+        def quadratic_form(self, data):
+            return QuadraticForm(scipy.sparse.diags_array([1, 1.9, 1], offsets=[-1, 0, 1], shape=(3000, 3000)))
+
+    with pytest.raises(AssertionError, match="negative eigenvalue"):
+        check_term(Form(), *problems.classes(20, 3000))

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from fsframework import FeatureSelector, PluginError, Regularizer, register, solve
+from fsframework_plugins.regularizers import Ridge
 from tests import problems
 from tests.conftest import ROOT
 
@@ -114,3 +115,12 @@ def test_a_package_installs_passes_its_tests_and_works_by_name(cli, tmp_path, pa
     python("pip", "install", "--no-index", "--no-build-isolation", "--target", tmp_path / "site", folder)
     assert "2 passed" in python("pytest", "-p", "no:cacheprovider")
     assert "is optimal" in python("fsframework", "check", "wine", "--recipe", recipe)
+
+
+@pytest.mark.usefixtures("registry")
+def test_a_second_name_leaves_the_first_and_each_has_its_own_parameters():
+    register("second")(Ridge)
+    stage = {"name": "sparse_model", "regularizers": ["ridge", "second"]}
+    fitted = FeatureSelector(3, stage, params={"ridge.strength": 2, "second.strength": 5}).fit(X, y)
+    terms = fitted.recipe_["stages"][0]["regularizers"]
+    assert [(term["name"], term["strength"]) for term in terms] == [("ridge", 2), ("second", 5)]

@@ -57,3 +57,45 @@ def test_a_centred_and_weighted_sparse_matrix_acts_as_its_dense_form(density):
     np.testing.assert_allclose(sparse.squared_norms(), (dense**2).sum(axis=0), atol=1e-12)
     np.testing.assert_allclose(sparse.rows(np.arange(5)).columns(slice(3)).toarray(), dense[:5, :3], atol=1e-12)
     assert sparse.values.nnz == values.nnz
+
+
+def repeated_and_unsorted(dense):
+    """Each entry as two halves, in falling order."""
+    (n, d), halves = dense.shape, np.repeat(dense[::-1].T.ravel() / 2, 2)
+    return scipy.sparse.csc_array((halves, np.tile(np.arange(n)[::-1].repeat(2), d), 2 * n * np.arange(d + 1)), (n, d))
+
+
+@pytest.mark.parametrize("outer", [False, True])
+@pytest.mark.parametrize(
+    "store",
+    [
+        np.array,
+        np.asfortranarray,
+        lambda dense: dense.astype(np.int8),
+        scipy.sparse.coo_array,
+        lambda dense: scipy.sparse.csr_matrix(dense.astype(np.int8)),
+        repeated_and_unsorted,
+    ],
+)
+def test_every_method_means_the_same_matrix_and_leaves_the_callers_arrays_alone(store, outer):
+    dense, left, right = 1.0 * RANDOM.integers(0, 100, (7, 5)), RANDOM.random(7), RANDOM.random(5)
+    values, mask = store(dense), np.array([True, False, False, True, True])
+    entries = values.data if scipy.sparse.issparse(values) else values
+    before = entries.copy()
+    X, meant = (Matrix(values, left, right), dense - np.outer(left, right)) if outer else (Matrix(values), dense)
+    X.toarray()[:] = np.asarray(X)[:] = np.nan
+    for result, expected in [
+        (X, meant),
+        (X.T @ X, meant.T @ meant),
+        (X @ right, meant @ right),
+        (X.columns(np.array([3, 0])), meant[:, [3, 0]]),
+        (X.columns(mask), meant[:, mask]),
+        (X.rows([6, 1]), meant[[6, 1]]),
+        (X.weighted(left), meant * np.sqrt(left)[:, None]),
+        (X.scaled(right[None]), meant * right),
+        (X.minus(right), meant - right),
+        (X.means(left), np.average(meant, axis=0, weights=left)),
+        (X.squared_norms(left), left @ meant**2),
+    ]:
+        np.testing.assert_allclose(np.asarray(result), expected)
+    np.testing.assert_array_equal(entries, before)

@@ -62,3 +62,23 @@ def test_multilabel_targets_with_an_unused_label():
     X, Y = problems.labels()
     selector = DRFS(4).fit(X, np.c_[Y, np.zeros(len(Y))])
     assert set(selector.selected_) == {0, 1, 2, 3}
+
+
+def plain_graph(X, k):
+    """The paper's graph on the columns of X, entry by entry."""
+    squared = ((X[:, :, None] - X[:, None, :]) ** 2).sum(axis=0)
+    is_near = squared.argsort(axis=1).argsort(axis=1) <= k
+    return np.exp(-squared / squared.mean()) * (is_near | is_near.T) * (1 - np.eye(len(squared)))
+
+
+def test_the_objective_is_the_papers_formula():
+    X, y = problems.classes(60, 30, r=4)
+    solution = solve(X, y, alpha=2, nonnegative=True, regularizers=problems.graph_terms(50), tol=1e-9)
+    W, M = solution.weights, plain_graph(X, 10)
+    graphs = [plain_graph(X[y == c], 10) for c in range(4)]
+    local = sum(w @ (np.diag(graph.sum(axis=1)) - graph) @ w for w, graph in zip(W.T, graphs, strict=True)) / 4
+    overall = sum(W[:, p] @ M @ W[:, q] for p in range(4) for q in range(4) if p != q) / (4 * 3)
+    base = ((X @ W - problems.one_hot(y)) ** 2).sum() + 2 * np.linalg.norm(W, axis=1).sum()
+    assert min(local, overall) > 1e-3
+    assert solution.objective == pytest.approx(base + 50 * (local + overall), rel=1e-10)
+    np.testing.assert_allclose(DRFS(5, alpha=2, beta=50, tol=1e-9).fit(X, y).weights_, W, atol=1e-7)

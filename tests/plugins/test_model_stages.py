@@ -41,8 +41,10 @@ def test_elimination_takes_any_objective_and_builds_its_graphs_once(model, monke
 
 
 @pytest.mark.parametrize("stage", ["sparse_model", "elimination"])
+@pytest.mark.filterwarnings("ignore:The model is empty")
 def test_kept_features_come_first_count_in_k_and_are_not_penalised(stage):
-    recipe = {"name": stage, "regularizers": [{"name": "ridge", "strength": 1e9}, "class_laplacian"], "tol": 1e-9}
+    shrinking = ["l1", "uncorrelated", "global_redundancy"]
+    recipe = {"name": stage, "regularizers": [{"name": "ridge", "strength": 1e9}, *shrinking], "tol": 1e-9}
     selector = FeatureSelector(4, recipe, keep=["g18", 10]).fit(FRAME, y)
     assert (list(selector.selected_[:2]), len(selector.selected_)) == ([18, 10], 4)
     assert list(selector.chosen_by_) == ["keep", "keep", stage, stage]

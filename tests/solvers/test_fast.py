@@ -92,6 +92,7 @@ def test_reported_objective_is_the_formula():
 
 
 @pytest.mark.parametrize("nonnegative", [False, True])
+@pytest.mark.filterwarnings("ignore:The model is empty")
 def test_alpha_max_is_the_least_alpha_that_empties_the_penalised_rows(nonnegative):
     X, y = problems.classes()
     weights = np.r_[0, np.linspace(0.5, 2, 23)]

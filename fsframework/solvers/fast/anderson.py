@@ -9,6 +9,7 @@ from fsframework.aliases import Array
 from fsframework.runtime.compiling import compiled, helper, inlined
 
 _MEMORY = 6  # rounds; `extrapolate` names each of them
+_PATIENCE = 30  # rounds in which neither the violation nor the value falls
 
 
 class History(NamedTuple):
@@ -33,6 +34,8 @@ class History(NamedTuple):
 def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
     """Repeat ``advance`` on ``state``, extrapolating in between, until its violation is within ``tol``.
 
+    It also ends once the rounds have stopped making progress.
+
     Parameters
     ----------
     advance : callable
@@ -44,11 +47,15 @@ def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int,
         The last violation. The state is one that ``advance`` produced, so it is feasible and its zeros are exact.
     """
     history, violation = History.starting_at(state, size), np.inf
+    least_violation, least_value, idle = np.inf, np.inf, 0
     for left in reversed(range(max_rounds)):
         met, value = advance()
-        if extrapolate(history, state, value, 1e-14, met <= tol or not left):
+        idle = 0 if met < least_violation or value < least_value - 1e-12 * abs(value) else idle + 1
+        least_violation, least_value = min(met, least_violation), min(value, least_value)
+        is_last = not left or idle == _PATIENCE
+        if extrapolate(history, state, value, 1e-14, met <= tol or is_last):
             violation = met
-        if violation <= tol:
+        if violation <= tol or is_last:
             break
     return violation
 

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from fsframework.aliases import Array
+from fsframework.data.matrix import Matrix
 from fsframework.objective import Objective
+from fsframework.solvers.fast.stalls import no_minimum
 
 _LARGEST_DIRECT = 5000
-_TYPICAL_ITERATIONS = 30
+_TYPICAL_ITERATIONS, _MOST_ITERATIONS = 30, 2000
 
 
-def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float) -> Array:
+def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float) -> tuple[Array, bool]:
     """Minimise an objective whose ``is_quadratic`` is true, over some rows of W with the others at zero.
 
     Parameters
@@ -24,15 +26,14 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
     Returns
     -------
     ndarray of shape (len(rows), r)
+    bool
+        Whether the system is solved. If not, the weights are only a good start.
     """
     from scipy.sparse.linalg import LinearOperator, cg
 
     data, constant = objective.data, objective.curvature_at_zero[0]
     (n, r), m = data.Y.shape, len(rows)
     right = -objective.gradient_at_zero[rows]
-    penalised = np.ones(data.n_features, dtype=bool)
-    penalised[objective.exempt] = False
-    seen = penalised[rows]
     # The factorised system is the loss plus a diagonal: the whole Hessian if all regularizers are ridges.
     floor = 1e-10 / objective.steps[rows]
     diagonal = np.maximum(objective.form_curvature[rows], floor)
@@ -47,7 +48,7 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
 
         gram = gram_store(objective).among(rows, constant, m)
         curved: Callable[[Array], Array] = gram.__matmul__
-        precondition = _cholesky_solver(gram + np.diag(diagonal))
+        inverse = _cholesky_solver(gram + np.diag(diagonal))
     else:
         X = objective.X.columns(rows).weighted(data.sample_weight)
 
@@ -56,31 +57,46 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
 
         shift = max(diagonal.mean(), 1e4 * floor.mean())
         is_whole = is_whole and bool(shift <= diagonal.min() * (1 + 1e-12))
-        dual = _cholesky_solver(X @ X.T + shift / constant * np.eye(n)) if is_direct else None
+        inverse = _woodbury_solver(X, constant, shift) if is_direct else None
 
-        def precondition(gradient: Array) -> Array:
-            if dual is None:
-                return np.asarray(gradient * objective.steps[rows, None])
-            return np.asarray((gradient - X.T @ dual(X @ gradient)) / shift)  # Woodbury's identity
+    if inverse is not None and is_whole:
+        return inverse(right), True
 
-    if is_direct and is_whole:
-        return precondition(right)
+    def precondition(gradient: Array) -> Array:
+        return np.asarray(gradient * objective.steps[rows, None]) if inverse is None else inverse(gradient)
+
+    seen = [~np.isin(rows, objective.hidden_from(term)) for term, _ in objective.forms]
 
     def hessian(W: Array) -> Array:
-        gradient = np.zeros((data.n_features, r))
-        for term, form in objective.forms:
-            form.add_gradient(rows[seen], W[seen], term.strength, gradient)
-        return np.asarray(curved(W) + gradient[rows] * seen[:, None])
+        product = curved(W)
+        for (term, form), own in zip(objective.forms, seen, strict=True):
+            gradient = np.zeros((data.n_features, r))
+            form.add_gradient(rows[own], W[own], term.strength, gradient)
+            product[own] += gradient[rows[own]]
+        # Conjugate gradients would go on to a saddle point, which is stationary but no minimum.
+        if np.vdot(W, product) < -np.vdot(W, floor[:, None] * W):
+            raise no_minimum(objective)
+        return product
 
     def operator(function: Callable[[Array], Array]) -> LinearOperator:
         return LinearOperator((m * r, m * r), lambda flat: function(flat.reshape(m, r)).ravel(), dtype=float)
 
-    flat = cg(operator(hessian), right.ravel(), start.ravel(), rtol=tol, maxiter=2000, M=operator(precondition))[0]
-    return np.asarray(flat.reshape(m, r))
+    system, preconditioner = operator(hessian), operator(precondition)
+    flat, unfinished = cg(system, right.ravel(), start.ravel(), rtol=tol, maxiter=_MOST_ITERATIONS, M=preconditioner)
+    if not np.isfinite(flat).all():
+        return start, False
+    return flat.reshape(m, r), not unfinished
 
 
-def _cholesky_solver(matrix: Array) -> Callable[[Array], Array]:
+def _cholesky_solver(matrix: Array) -> Callable[[Array], Array] | None:
+    """None if rounding has left the matrix without a factor."""
     from scipy.linalg import lapack
 
-    lower = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)[0]
-    return lambda right: lapack.dpotrs(lower, right, lower=1)[0]
+    lower, failed = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
+    return None if failed else lambda right: lapack.dpotrs(lower, right, lower=1)[0]
+
+
+def _woodbury_solver(X: Matrix, constant: float, shift: float) -> Callable[[Array], Array] | None:
+    """Solve with ``constant X'X + shift I`` through the samples."""
+    dual = _cholesky_solver(X @ X.T + shift / constant * np.eye(X.shape[0]))
+    return None if dual is None else lambda right: (right - X.T @ dual(X @ right)) / shift

@@ -107,8 +107,7 @@ class LossModel:
     def _newton_method(self, model: Model) -> InnerMethod:
         objective, columns, convex, (size, r) = self._objective, self._columns, self._convex, model.start.shape
         m = len(self._working_set)
-        given = objective.loss.curvature(self._point.predictions, objective.data.Y)
-        curvature = given if isinstance(given, Curvature) else Curvature(np.asarray(given, dtype=float))
+        curvature = objective.loss_curvature(self._point.predictions)
         if (weights := objective.data.sample_weight) is not None:
             coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
             curvature = Curvature(curvature.diagonal * weights[:, None], coupling)

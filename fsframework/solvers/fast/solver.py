@@ -8,10 +8,12 @@ from fsframework.objective import Objective
 from fsframework.point import Point
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
+from fsframework.solvers.fast.stalls import StallWatch
 from fsframework.solvers.fast.working_set import choose_working_set
 from fsframework.terms.solver import Solution, Solver
 
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
+_NO_PROGRESS = 0.99  # a share of the last residual
 
 
 @dataclass(kw_only=True)
@@ -22,14 +24,14 @@ class FastSolver(Solver):
         from fsframework.solvers.fast.subproblem import Experience, Subproblem
 
         point = objective.at() if start is None else objective.resume(start)
-        experience = Experience()
+        experience, watch = Experience(), StallWatch()
         history, working_set = [], point.support[:0]
         with progress("Solving") as advance:
             for n_iter in range(self.max_iter + 1):
                 if self.record_history:
                     history.append((point.value, point.residual))
                 aim = _aim(point, self.tol)
-                if point.residual <= aim or n_iter == self.max_iter:
+                if point.residual <= aim or watch.has_stalled(point) or n_iter == self.max_iter:
                     break
                 if n_iter == 0 and objective.is_quadratic and objective.steps.any():
                     point = _linear_solution(point, self.tol)
@@ -45,6 +47,8 @@ class FastSolver(Solver):
                     experience.loss_damping = (
                         experience.loss_damping / 5 if model_held else max(10 * experience.loss_damping, 1e-4)
                     )
+                if not objective.sparsity.convex and point.residual > _NO_PROGRESS * before:
+                    point = _jump(point)
                 # With many correlated rows, a sweep sees far smaller violations than it leaves behind.
                 stagnates = complete and model_held and 0.5 * before < point.residual < 1.1 * before
                 experience.caution = (
@@ -52,15 +56,34 @@ class FastSolver(Solver):
                 )
                 experience.sweeps_only &= point.residual < 0.7 * before  # if sweeps stall too, the methods take turns
                 advance()
-        return objective.solution(point, self.tol, n_iter, history)
+        solution = objective.solution(point, self.tol, n_iter, history)
+        if not solution.converged:
+            solution.cause = watch.cause(point)
+        return solution
 
 
 def _linear_solution(point: Point, tol: float) -> Point:
     objective, W = point.objective, np.zeros(point.W.shape)
     rows = np.flatnonzero(objective.steps)
-    # Conjugate gradients measure all rows together, and the residual measures the worst.
-    W[rows] = solve_quadratic(objective, rows, point.W[rows], 0.5 * tol / np.sqrt(len(rows)))
+    # Conjugate gradients measure all rows together, and the residual measures the worst. If they stop short, the
+    # iterations go on from there.
+    W[rows] = solve_quadratic(objective, rows, point.W[rows], 0.5 * tol / np.sqrt(len(rows)))[0]
     return objective.at(W, point.best_offset - objective.column_means @ W)
+
+
+def _jump(point: Point) -> Point:
+    """Let the worst row in by the residual's own step, if it is zero and that lowers the objective.
+
+    Sweeps may take shorter steps, for which a prox that is not convex keeps the row at zero.
+    """
+    objective, j = point.objective, int(point.violations.argmax())
+    if point.W[j].any() or not (point.violations[j] and objective.levels[j]):
+        return point
+    W, row, scale = point.W.copy(), point.before_prox[j], objective.scales[j]
+    shrunk = objective.sparsity.prox(scale * np.abs(row), objective.levels[j], scale * objective.steps[j])
+    W[j] = np.copysign(shrunk, row) / scale
+    jumped = Point(objective, W, point.offset, np.append(point.support, j))
+    return jumped if jumped.value < point.value else point
 
 
 def _aim(point: Point, tol: float) -> float:
@@ -80,11 +103,11 @@ def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
     """The violation at which an inner solve stops. Digits are wasted while the model or the working set is wrong."""
     objective, residual = point.objective, point.residual
     if not objective.curvature_at_zero[1]:
-        return max(0.1 * residual, 0.5 * tol) * objective.residual_unit
+        return max(0.1 * residual, 0.5 * tol) * point.residual_unit
     # This near the solution, as after a step along a path, the working set is likely to be the last one.
     is_near = residual < 0.5 and objective.alpha > 0
     factor = 1e-4 if is_near else 0.01 if complete else 0.1 if objective.X.is_sparse else 0.03
-    return max(factor * residual, 0.9 * tol) * objective.residual_unit
+    return max(factor * residual, 0.9 * tol) * point.residual_unit
 
 
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:

@@ -7,7 +7,7 @@ import numpy as np
 from fsframework.aliases import Array
 from fsframework.point import Point
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.couplings import restricted_forms
+from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.loss_model import LossModel
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, Stalled
@@ -44,6 +44,7 @@ class Subproblem:
         self.point, self.working_set, self.experience = point, working_set, experience
         self.free_intercept = objective.fit_intercept and not objective.curvature_at_zero[1]
         self.start = self._rows(point.W, point.offset)
+        self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
 
     def minimize(self, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
@@ -92,22 +93,23 @@ class Subproblem:
             )
             model = Model(start, kappa, form_curvature, penalty, couplings)
             method = loss.method(model)
-            if objective.general_regularizers:
+            if self.by_tangent:
                 self._descend_with_general_terms(method, separable, tol)
             else:
                 method.descend(separable, tol)
         return method.W
 
     def _descend_with_general_terms(self, method: InnerMethod, exact: Separable, tol: float) -> None:
-        """Replace each general regularizer by its tangent plus a damping term, minimise, and repeat."""
+        """Replace each regularizer of `by_tangent` by its tangent plus a damping term, minimise, and repeat."""
         objective, experience, W, m = self.objective, self.experience, method.W, len(self.working_set)
         experience.general_damping /= 2
         damped = (np.arange(len(W)) < m).astype(float)
-        known = self.start, *(self._rows(part) for part in self.point.general_gradients)
 
         def gradients() -> tuple[Array, Array, Array]:
-            gradient, slopes = objective.general_gradients(self._all_rows(W))
+            gradient, slopes = objective.regularizer_gradients(self._all_rows(W), self.by_tangent)
             return W.copy(), self._rows(gradient), self._rows(slopes)
+
+        known = gradients()
 
         def advance() -> tuple[float, float]:
             nonlocal known
@@ -128,7 +130,7 @@ class Subproblem:
                     break
                 experience.general_damping = float(min(bend / length, 10 * experience.general_damping or np.inf))
                 method.state[:] = before
-            value += objective.general_value(self._all_rows(W)) - added.value(W)
+            value += objective.regularizer_value(self._all_rows(W), self.by_tangent) - added.value(W)
             left_out = change + np.sign(W) * slope_change - damping[:, None] * move
             return violation + np.linalg.norm(left_out, axis=1).max(), value
 

@@ -11,6 +11,7 @@ from fsframework.aliases import Array
 from fsframework.terms.quadratic import QuadraticForm
 
 _LARGEST_EIGENPROBLEM = 2500
+_LANCZOS_STEPS = 60
 
 
 def square_root(matrix: Any) -> Any:
@@ -83,3 +84,21 @@ def is_convex_form(form: QuadraticForm, d: int) -> bool:
     if form.implicit is not None and d > _LARGEST_EIGENPROBLEM:
         return False
     return RestrictedForm(form, np.arange(d), np.ones(d, dtype=bool)).is_convex
+
+
+def least_curvature(form: QuadraticForm, shape: tuple[int, ...]) -> float:
+    """Lanczos's estimate, from above, of the Hessian's least eigenvalue if that is negative. Otherwise zero."""
+    size = int(np.prod(shape))
+    basis = [np.random.default_rng(0).standard_normal(size)]
+    basis[0] /= np.linalg.norm(basis[0])
+    images = []
+    for _ in range(min(size, _LANCZOS_STEPS)):
+        images.append(form.gradient(basis[-1].reshape(shape)).ravel())
+        known = np.array(basis)
+        new = images[-1] - known.T @ (known @ images[-1])
+        new -= known.T @ (known @ new)
+        if np.linalg.norm(new) <= 1e-10 * np.linalg.norm(images[-1]):
+            break
+        basis.append(new / np.linalg.norm(new))
+    values = np.linalg.eigvalsh(np.array(basis[: len(images)]) @ np.array(images).T)
+    return float(values[0]) if values[0] < -1e-9 * np.abs(values).max() else 0.0

@@ -1,7 +1,7 @@
 """Assemble an objective, or a convex majorant of it, from its terms' own cvxpy forms."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy
 import numpy as np
@@ -15,12 +15,36 @@ from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.base import Term
 from fsframework.terms.regularizer import Regularizer
 
-_PRECISION = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+
+class Attempt(NamedTuple):
+    """Clarabel aims for one tolerance, and calls a result inaccurate if it only reaches the other."""
+
+    aim: float
+    least: float
+    step_fraction: float
+
+    @property
+    def settings(self) -> dict[str, float]:
+        names = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
+        tolerances = dict.fromkeys(names, self.aim) | {f"reduced_{name}": self.least for name in names}
+        return tolerances | {"max_step_fraction": self.step_fraction}
+
+
+ATTEMPTS = Attempt(1e-11, 1e-8, 0.99), Attempt(1e-9, 1e-7, 0.9), Attempt(1e-7, 5e-5, 0.7)
+_ACCURATE = 1e-7
+
+
+class Minimum(NamedTuple):
+    """What Clarabel found, and whether it has vouched for seven digits."""
+
+    point: Point
+    value: float
+    is_accurate: bool
 
 
 def has_cvxpy_form(term: Term) -> bool:
-    methods = ("cvxpy_expression", "cvxpy_majorant", "quadratic_form")
-    return any(hasattr(term, method) and term.provides(method) for method in methods)
+    is_form = isinstance(term, Regularizer) and term.is_form
+    return is_form or term.provides("cvxpy_expression") or term.provides("cvxpy_majorant")
 
 
 class Program:
@@ -35,9 +59,7 @@ class Program:
         self.objective, self.rows = objective, rows
         self.base = np.zeros((data.n_features, data.n_targets)) if base is None else base.copy()
         self.base[rows] = 0.0
-        self._seen = np.ones(data.n_features, dtype=bool)
-        self._seen[objective.exempt] = False
-        self._forms = {id(term): RestrictedForm(form, rows, self._seen) for term, form in objective.forms}
+        self._forms = {id(term): RestrictedForm(form, rows, self._seen(term)) for term, form in objective.forms}
         shape = len(rows), data.n_targets
         self._W = cvxpy.Variable(shape, nonneg=objective.nonnegative)
         self._offset = cvxpy.Variable((1, data.n_targets))
@@ -48,7 +70,7 @@ class Program:
     def is_exact(self) -> bool:
         """Whether the program is the objective itself, so that it needs no anchor."""
         return all(
-            self._forms[id(term)].is_convex if id(term) in self._forms else term.provides("cvxpy_expression")
+            term.provides("cvxpy_expression") or (id(term) in self._forms and self._forms[id(term)].is_convex)
             for term in self.objective.terms
         )
 
@@ -58,16 +80,19 @@ class Program:
         self._W.value, self._offset.value = point.W[self.rows], point.offset[None]
         return float(self._expression(point.W).value)
 
-    def minimize(self, anchor: Array) -> tuple[Point, float]:
-        """The minimiser and the minimum of the program that touches the objective at ``anchor``."""
+    def minimize(self, anchor: Array) -> Minimum:
+        """Minimise the program that touches the objective at ``anchor``."""
         objective = self.objective
         constraints = [] if objective.nonnegative else [self._magnitudes >= self._W, self._magnitudes >= -self._W]
-        problem = cvxpy.Problem(cvxpy.Minimize(self._expression(anchor)), constraints)
-        for settings in (_PRECISION, {"max_step_fraction": 0.9}):
+        # Below 1 Clarabel's tolerances are absolute, so a small objective is scaled up.
+        unit = min(abs(objective.at(anchor).value), 1.0) or 1.0
+        problem = cvxpy.Problem(cvxpy.Minimize(self._expression(anchor) / unit), constraints)
+        for attempt in ATTEMPTS:
             try:
-                with warnings.catch_warnings():  # the residual says how accurate the result is
+                with warnings.catch_warnings():  # the status says how accurate the result is
                     warnings.simplefilter("ignore")
-                    problem.solve(solver=cvxpy.CLARABEL, **settings)
+                    # A warm start would bring back the first attempt's settings.
+                    problem.solve(solver=cvxpy.CLARABEL, warm_start=False, **attempt.settings)
             except cvxpy.SolverError:
                 continue
             if problem.status in (cvxpy.OPTIMAL, cvxpy.OPTIMAL_INACCURATE):
@@ -76,10 +101,16 @@ class Program:
             raise InputError(
                 f"Clarabel could not solve this objective (status: {problem.status or 'numerical error'})."
             )
+        reached = attempt.aim if problem.status == cvxpy.OPTIMAL else attempt.least
         W = self.base.copy()
         W[self.rows] = np.maximum(self._W.value, 0.0) if objective.nonnegative else self._W.value
         offset = self._offset.value[0] if objective.fit_intercept else 0.0
-        return objective.at(W, offset - objective.column_means @ W), float(problem.value)
+        point = objective.at(W, offset - objective.column_means @ W)
+        return Minimum(point, unit * float(problem.value), reached <= _ACCURATE)
+
+    def _seen(self, term: Regularizer) -> Array:
+        """A mask of the rows that a regularizer acts on."""
+        return ~np.isin(np.arange(len(self.base)), self.objective.hidden_from(term))
 
     def _expression(self, anchor: Array) -> Any:
         objective, rest = self.objective, self.objective.at(self.base)
@@ -119,23 +150,22 @@ class Program:
     def _regularizer(self, term: Regularizer, anchor: Array) -> Any:
         objective, data, rows = self.objective, self.objective.data, self.rows
         variable = self._magnitudes if term.on_magnitudes else self._W
-        form = self._forms.get(id(term))
+        form, seen = self._forms.get(id(term)), self._seen(term)[:, None]
         if term.provides("cvxpy_expression"):
-            return term.cvxpy_expression(self._embedded(variable, objective.seen_by(term, self.base)), data)
+            return term.cvxpy_expression(self._embedded(variable, objective.seen_by(term, self.base), seen), data)
         if term.provides("cvxpy_majorant"):
-            seen = self._seen[:, None]
-            return term.cvxpy_majorant(self._embedded(self._W, self.base * seen), anchor * seen, data)
+            return term.cvxpy_majorant(self._embedded(self._W, self.base * seen, seen), anchor * seen, data)
         exact = form is not None and form.is_convex
         around = objective.seen_by(term, self.base if exact else anchor)
-        slope = term.gradient(around, data)[rows] * self._seen[rows, None]
+        slope = term.gradient(around, data)[rows] * seen[rows]
         tangent = term.value(around, data) + cvxpy.sum(cvxpy.multiply(slope, variable - around[rows]))
         if form is not None and exact:
             return tangent + form.expression(variable)
         curvature = objective.kappa.mean() / term.strength if form is None else form.largest_curvature
         return tangent + curvature / 2 * cvxpy.sum_squares(self._W - anchor[rows])
 
-    def _embedded(self, variable: Any, base: Array) -> Any:
+    def _embedded(self, variable: Any, base: Array, seen: Array) -> Any:
         """The whole d x r matrix, as a regularizer sees it."""
         m = len(self.rows)
-        spread = scipy.sparse.csr_array((self._seen[self.rows] * 1.0, (self.rows, np.arange(m))), shape=(len(base), m))
+        spread = scipy.sparse.csr_array((seen[self.rows, 0] * 1.0, (self.rows, np.arange(m))), shape=(len(base), m))
         return spread @ variable + base

@@ -7,22 +7,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fsframework.aliases import Count
-from fsframework.checking.residual import proximal_step
+from fsframework.aliases import Array, Count
+from fsframework.errors import PluginError
 from fsframework.objective import Objective
 from fsframework.point import Point
 from fsframework.runtime.progress import progress
 from fsframework.terms.solver import Solution, Solver
+from fsframework.vetting import faults_at, strangers
 
 if TYPE_CHECKING:
     from fsframework.solvers.reference.program import Program
 
 _LARGEST_PROGRAM = 20_000_000  # samples x features x targets
+_SETTLED = 1e-11  # the share by which the objective falls in a step that is the last
+_ZERO_THRESHOLDS = 10.0 ** -np.arange(13)  # shares of the largest entry
+# Clearing entries may raise the objective by rounding, or by a little more if they are below Clarabel's accuracy.
+_ROUNDING, _NOISE, _RISE_FROM_NOISE = 1e-14, 1e-7, 1e-9
 
 
 @dataclass(kw_only=True)
 class CvxpySolver(Solver):
     """The slow reference: Clarabel on the terms' own cvxpy forms, by majorise-minimise if not convex."""
+
+    needs_gradients = False
 
     max_iter: Count = 100
 
@@ -37,22 +44,65 @@ class CvxpySolver(Solver):
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.reference.program import Program
 
-        first = objective.at(None if start is None else start.weights)
-        points = self.sequence(Program(objective, np.flatnonzero(objective.steps)), first)
-        history = [(point.value, point.residual) for point in points if self.record_history]
-        return objective.solution(points[-1], self.tol, len(points) - 1, history)
+        program = Program(objective, np.flatnonzero(objective.steps))
+        points, is_minimum = self.sequence(program, objective.at(None if start is None else start.weights))
+        _vet_forms(points[-1])
+        is_smooth = _is_smooth_at(points[-1])
+        history = [(point.value, point.residual if is_smooth else np.nan) for point in points if self.record_history]
+        solution = objective.solution(points[-1], self.tol, len(points) - 1, history)
+        if not is_smooth:
+            solution.residual, solution.converged = np.nan, is_minimum
+        if not solution.converged:
+            is_cut_short = not program.is_exact and solution.n_iter == self.max_iter
+            solution.cause = "Raise max_iter." if is_cut_short else "Clarabel has reached the limit of its accuracy."
+        return solution
 
-    def sequence(self, program: Program, first: Point) -> list[Point]:
-        """The points of the majorise-minimise sequence. An exact program needs one step."""
-        points, objective = [first], program.objective
+    def sequence(self, program: Program, first: Point) -> tuple[list[Point], bool]:
+        """The points of the majorise-minimise sequence, and whether the last minimises its own program.
+
+        An exact program needs one step.
+        """
+        points, objective, rows = [first], program.objective, program.rows
         with progress("Solving with cvxpy") as advance:
-            for _ in range(1 if program.is_exact else self.max_iter):
-                point = program.minimize(points[-1].W)[0]
-                # An interior-point method leaves no exact zeros. One proximal step shows where they belong.
-                W = point.W.copy()
-                W[program.rows] *= proximal_step(point, program.rows) != 0
-                points.append(objective.at(W, point.offset - objective.column_means @ W))
+            for _ in range(self.max_iter):
+                minimum = program.minimize(points[-1].W)
+                points.append(_with_exact_zeros(minimum.point, rows))
                 advance()
-                if points[-1].violations[program.rows].max() <= self.tol * objective.residual_unit:
+                if program.is_exact or abs(points[-2].value - points[-1].value) <= _SETTLED * abs(points[-1].value):
+                    return points, minimum.is_accurate
+                if (
+                    objective.has_residual
+                    and (points[-1].violations <= self.tol * objective.row_units[:-1])[rows].all()
+                ):
                     break
-        return points
+        return points, False
+
+
+def _with_exact_zeros(point: Point, rows: Array) -> Point:
+    """An interior-point method leaves tiny entries where zeros belong. Clear as many as the objective is lowest for."""
+    objective, best = point.objective, point
+    sizes = np.abs(point.W[rows]) / np.sqrt(objective.steps[rows, None])
+    largest = max(sizes.max(initial=0.0), np.sqrt(abs(point.value)))  # every entry may be noise
+    for share in reversed(_ZERO_THRESHOLDS):
+        W = point.W.copy()
+        W[rows] = np.where(sizes <= share * largest, 0.0, W[rows])
+        if not np.array_equal(W, best.W):
+            cleared = objective.at(W, point.offset - objective.column_means @ W)
+            rise = (_RISE_FROM_NOISE if share <= _NOISE else _ROUNDING) * abs(best.value)
+            best = cleared if cleared.value <= best.value + rise else best
+    return best
+
+
+def _vet_forms(point: Point) -> None:
+    """Refuse a stranger whose cvxpy form is not its value, since cvxpy has then minimised something else."""
+    from fsframework.solvers.reference.form_faults import cvxpy_form_faults_at
+
+    for term in strangers(point.objective):
+        for fault in cvxpy_form_faults_at(term, point):
+            raise PluginError(fault.sentence(term))
+
+
+def _is_smooth_at(point: Point) -> bool:
+    """Whether the residual means anything here."""
+    faults = (fault for term in strangers(point.objective) for fault in faults_at(term, point, and_around=True))
+    return point.objective.has_residual and not any(faults)

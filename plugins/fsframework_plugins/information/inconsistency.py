@@ -82,7 +82,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
 
     X = data.centered()[0]
     if not X.is_sparse:
-        dense = X.toarray()
+        dense = X.toarray() if X.is_sparse else X.values
 
         def dense_panel(rows: slice) -> Callable[[int, Array], object]:
             panel = np.zeros((data.n_features, WIDTH))

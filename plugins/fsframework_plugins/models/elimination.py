@@ -24,12 +24,13 @@ from fsframework import (
     progress,
     solve_quadratic,
 )
-from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
+from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
 Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
 _ALIKE = 0.9
+_DIRECT_TOL = 1e-7
 
 
 @dataclass(kw_only=True)
@@ -55,7 +56,7 @@ class Elimination(ModelStage):
         key = "elimination", self.identity(ignore="share"), chosen.tobytes()
         order, scores = data.cached(key, lambda: self.eliminate(objective, in_model))
         final = self.solve(restricted(objective, np.r_[in_model, order[:budget]]), None)
-        scores = scores.copy()
+        final.weights, scores = feature_weights(objective, final), scores.copy()
         scores[chosen] = final.row_norms[chosen]
         copies = np.flatnonzero(~objective.data.usable)
         if self.balance_targets:  # report on the scale of the caller's targets
@@ -81,7 +82,7 @@ class Elimination(ModelStage):
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
         groups = near_copies(objective, order, _ALIKE) if self.protect and len(order) else None
         decisive = _decisive_feature(data, order) if groups and objective.penalty_weights is None else -1
-        direct = objective.is_quadratic and isinstance(self.solver, FastSolver)
+        direct = objective.is_quadratic and type(self.solver) is FastSolver
         solution: Solution | None = None
         weights = np.zeros((data.n_features, data.n_targets))
         standing, scores, entering = np.zeros((3, data.n_features))
@@ -90,11 +91,14 @@ class Elimination(ModelStage):
                 live = np.sort(order[:size])
                 rows = np.r_[live, chosen]
                 if direct:
-                    weights[rows] = solve_quadratic(objective, rows, weights[rows], 1e-7)
-                else:
+                    free = np.r_[rows, objective.floating]
+                    weights[free], direct = solve_quadratic(objective, free, weights[free], _DIRECT_TOL)
+                if not direct:
                     step = restricted(objective, rows)
                     solution = self.solve(step, solution)
                     weights, entering = solution.weights, self.ranking_keys(step, solution)[1]
+                    if size == sizes[0]:
+                        self.warn_if_empty(step, solution)
                 scores[live] = np.linalg.norm(weights[live] if groups is None else groups.pool(weights, live), axis=1)
                 standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, scores[live])
                 # Without sparsity, penalty weights act here. A feature of weight zero goes last.
@@ -108,7 +112,10 @@ class Elimination(ModelStage):
         """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
         importance = norms**2
         if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
-            opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
+            if self.scorer.is_outdated("score_among"):
+                opinion = self.scorer.scores(objective.data)[live]
+            else:
+                opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
             # A feature that dominates the others can get a very low slope, which must not outvote the model.
             opinion = np.maximum(opinion, np.quantile(opinion, 0.15))
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
@@ -141,5 +148,5 @@ def _target_scales(data: Data) -> Array:
 def restricted(objective: Objective, rows: Array) -> Objective:
     """The objective with every other row pinned at zero. Its graphs stay those of all the features."""
     pinned = np.ones(objective.data.n_features, dtype=bool)
-    pinned[rows] = False
+    pinned[rows] = pinned[objective.floating] = False
     return objective.with_(pinned=pinned)

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -49,7 +50,7 @@ class ModelStage(Stage):
         return super().refusals(data)
 
     def objective(self, data: Data) -> Objective:
-        """The objective at the stage's own alpha, if it has one. Constant columns and copies are pinned."""
+        """The objective at the stage's own alpha, if it has one. Constant columns and copies are left out."""
         weights = data.penalty_weights
         if isinstance(self.penalty_weights, Scorer):
             scored = weights_from_scorer(self.penalty_weights, data)
@@ -66,19 +67,30 @@ class ModelStage(Stage):
             self.nonnegative,
             self.fit_intercept,
             weights,
-            pinned=~distinct.usable,
             exempt=data.keep,
-        )
+        ).without_unusable_features()
 
     def ranking_keys(self, objective: Objective, solution: Solution) -> tuple[Array, Array]:
         """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""
-        norms = solution.row_norms
+        norms = solution.row_norms * objective.data.usable
         entering = objective.entering_alphas(solution) if objective.alpha else np.full(len(norms), np.nan)
         return norms, np.where(np.isnan(entering), -np.inf, entering)
 
     def solve(self, objective: Objective, start: Solution | None) -> Solution:
-        solver = cast(Solver, self.solver)
-        return (solver if self.tol is None else replace(solver, tol=self.tol)).solve(objective, start)
+        solver = copy(cast(Solver, self.solver))
+        solver.tol = self.tol or solver.tol
+        return solver.solve(objective, start)
+
+    def warn_if_empty(self, objective: Objective, solution: Solution) -> None:
+        if emptiness := objective.emptiness(solution):
+            warnings.warn(
+                f"{emptiness} The {self.label} ranks features only by how near they are to entering.", stacklevel=2
+            )
+
+
+def feature_weights(objective: Objective, solution: Solution) -> Array:
+    """The solution's weights, without the rows that only stand in for features that are left out."""
+    return np.where(objective.data.usable[:, None], solution.weights, 0.0)
 
 
 def solution_diagnostics(solution: Solution) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsframework import Array, Data, InputError, Objective, Ranking, Solution, best_first
-from fsframework_plugins.models.model_stage import ModelStage, solution_diagnostics
+from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
 # As fractions of alpha's maximum: the first alpha, the factor by which it falls, and the last.
@@ -21,14 +21,16 @@ class SparseModel(ModelStage):
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective, solution = self._fit(data, chosen, budget)
         norms, entering = self.ranking_keys(objective, solution)
-        if len(support := solution.support):  # a graph term spreads one weight over columns that are all but identical
+        self.warn_if_empty(objective, solution)
+        # A graph term spreads one weight over columns that are all but identical.
+        if len(support := np.flatnonzero(norms)):
             pooled = near_copies(objective, support, _ALL_BUT_IDENTICAL).pool(solution.weights, support)
             norms[support] = np.linalg.norm(pooled, axis=1)
         order = best_first(objective.data.usable, norms, entering)
         diagnostics = solution_diagnostics(solution) | {
             "entering_alpha": np.where(np.isinf(entering), np.nan, entering)
         }
-        return Ranking(order, norms, solution.weights, norms == 0, diagnostics)
+        return Ranking(order, norms, feature_weights(objective, solution), norms == 0, diagnostics)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         return self._fit(data, chosen, budget)[0]
@@ -49,7 +51,7 @@ class SparseModel(ModelStage):
             objective = objective.with_(alpha=ratio * largest)
             if step == len(path):
                 path.append(self.solve(objective, path[-1]) if path else self._solve_near_earlier(objective, start))
-            active = len(np.setdiff1d(path[step].support, chosen))
+            active = len(np.setdiff1d(path[step].support, np.r_[chosen, objective.floating]))
             if self.alpha_ratio is not None or active >= wanted or ratio <= LAST_RATIO:
                 return objective, path[step]
             ratio, step = max(ratio * FALL, LAST_RATIO), step + 1

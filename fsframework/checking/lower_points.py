@@ -1,0 +1,65 @@
+"""Search for a point below a solution. Only the terms' values decide, so a wrong gradient or prox cannot hide it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.checking.residual import plain_value
+from fsframework.point import Point
+
+_SHARES = (1.0, 0.5, 0.1, 1e-2, 1e-3, 1e-4)  # of the way to a proposal
+_MOST_ROWS = 64  # that a proposal brings in or refits
+_SINGLE_ROWS = 4
+
+
+def lowest_value(point: Point) -> float:
+    """The least objective on the lines from a point to many proposals."""
+    objective, best = point.objective, point
+    with np.errstate(all="ignore"):
+        for W in _proposals(point):
+            W = np.maximum(W, 0.0) if objective.nonnegative else W
+            end = objective.at(W, point.offset - objective.column_means @ W)
+            for share in _SHARES:
+                mixed = (1 - share) * point.W + share * end.W
+                trial = Point(objective, mixed, point.offset, np.flatnonzero(mixed.any(axis=1)))
+                trial.knowing(predictions=(1 - share) * point.predictions + share * end.predictions)
+                best = trial if trial.value < best.value else best
+        return plain_value(best)
+
+
+def _proposals(point: Point) -> Iterator[Array]:
+    """Rescale, drop rows, bring zero rows in together, and refit the rows that the loss wants most."""
+    objective, W, random = point.objective, point.W, np.random.default_rng(0)
+    yield from (0 * W, 2 * W, 10 * W)
+    for row in random.permutation(point.support)[:_SINGLE_ROWS]:
+        yield W * (np.arange(len(W)) != row)[:, None]
+    for _ in range(2):
+        yield W * random.uniform(0, 2, W.shape)
+    downhill = -point.loss_gradient * objective.steps[:, None]
+    pulls = np.linalg.norm(point.loss_gradient, axis=1) * np.sqrt(objective.steps)
+    strongest = np.argsort(-pulls, kind="stable")[: np.count_nonzero(pulls)]
+    zero_rows = strongest[~np.isin(strongest, point.support)]
+    for rows in (*_first_few(zero_rows), *_first_few(strongest), zero_rows[:: len(zero_rows) // _MOST_ROWS**2 + 1]):
+        moved = W.copy()
+        moved[rows] += downhill[rows]
+        yield moved
+    for rows in _first_few(strongest):
+        yield _refitted(point, rows)
+
+
+def _first_few(rows: Array) -> Iterator[Array]:
+    count = 1
+    while count < 2 * min(len(rows), _MOST_ROWS):
+        yield rows[:count]
+        count *= 2
+
+
+def _refitted(point: Point, rows: Array) -> Array:
+    """A Newton step on the loss alone, in some rows."""
+    objective, W = point.objective, point.W.copy()
+    columns = objective.X.columns(rows).weighted(objective.data.sample_weight)
+    W[rows] -= np.linalg.lstsq(
+        objective.curvature_at_zero[0] * (columns.T @ columns), point.loss_gradient[rows], rcond=None
+    )[0]
+    return W

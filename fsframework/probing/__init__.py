@@ -1,0 +1,1 @@
+"""Numerical probes that compare what a term says with its value."""

@@ -1,0 +1,25 @@
+"""What a probe has found."""
+
+from typing import NamedTuple
+
+from fsframework.terms.base import Term
+from fsframework.terms.regularizer import Regularizer
+
+KINK = "value() is not smooth"
+_KINK_ADVICE = 'A gradient cannot describe a kink: smooth it, or give cvxpy_expression() and use solver="cvxpy".'
+_SIGN_ADVICE = "If it comes only from the signs of the weights, set on_magnitudes = True."
+
+
+class Fault(NamedTuple):
+    """``kind`` is the same for every instance of a fault, and ``evidence`` gives the figures."""
+
+    kind: str
+    evidence: str
+
+    def sentence(self, term: Term) -> str:
+        parts = [f"In the {term.label}, {self.kind}: {self.evidence}."]
+        if self.kind == KINK:
+            parts.append(_KINK_ADVICE)
+            if isinstance(term, Regularizer) and not term.on_magnitudes:
+                parts.append(_SIGN_ADVICE)
+        return " ".join(parts)

@@ -1,0 +1,100 @@
+"""A loss or a regularizer as a plain function of one array."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fsframework.aliases import Array
+from fsframework.data.training import Data
+from fsframework.errors import PluginError
+from fsframework.terms.base import checked_gradient
+from fsframework.terms.loss import Loss
+from fsframework.terms.regularizer import Regularizer
+
+_ROUNDING = 1e-14  # of a sum, relative to its size
+
+
+@dataclass
+class Surface:
+    """Values and gradients that overflow, or lie outside the term's domain, come back as they are: not finite.
+
+    Attributes
+    ----------
+    gradient : callable or None
+    nonnegative : bool
+        Whether the term only ever meets points without negative entries.
+    scale : float
+        The size of the entries that a solver is likely to meet.
+    """
+
+    value: Callable[[Array], float]
+    gradient: Callable[[Array], Array] | None
+    shape: tuple[int, ...]
+    nonnegative: bool
+    scale: float
+
+    def random_point(self, scale: float, random: np.random.Generator) -> Array:
+        """Entries of about this size, none of them near zero."""
+        sizes = scale * random.uniform(0.1, 1, self.shape)
+        return sizes if self.nonnegative else sizes * random.choice([-1, 1], self.shape)
+
+    def rounding(self, *values: float) -> float:
+        """How far rounding may have moved a difference of these values."""
+        return _ROUNDING * max(self._cancelled, *map(abs, values))
+
+    @cached_property
+    def _cancelled(self) -> float:
+        """A small value may be the difference of large ones, as in ``sqrt(1 + w^2) - 1``."""
+        at_unit_scale = abs(self.value(self.random_point(1.0, np.random.default_rng(0))))
+        return float(np.fmin(at_unit_scale, np.prod(self.shape)))
+
+
+def loss_surface(loss: Loss, Y: Array, weights: Array | None = None) -> Surface:
+    """The weighted sum over the samples."""
+
+    def call(method: str, predictions: Array) -> Array:
+        arguments = predictions.copy(), Y.copy()
+        with np.errstate(all="ignore"):
+            result = np.asarray(getattr(loss, method)(*arguments), dtype=float)
+        if not (np.array_equal(arguments[0], predictions) and np.array_equal(arguments[1], Y)):
+            raise PluginError(f"{method}() of the {loss.label} changes its arguments. Work on a copy.")
+        return result
+
+    def value(predictions: Array) -> float:
+        values = call("value", predictions)
+        if weights is not None and values.shape[:1] != Y.shape[:1]:
+            raise PluginError(f"value() of the {loss.label} must return one number per sample.")
+        with np.errstate(all="ignore"):
+            return float(np.sum(values if weights is None else weights @ values))
+
+    def gradient(predictions: Array) -> Array:
+        slopes = _shaped(loss, call("gradient", predictions), Y.shape)
+        return slopes if weights is None else slopes * weights[:, None]
+
+    return Surface(value, gradient if loss.provides("gradient") else None, Y.shape, False, float(Y.std()) or 1.0)
+
+
+def regularizer_surface(term: Regularizer, data: Data, nonnegative: bool = False) -> Surface:
+    """The term as a function of what it receives, which may be magnitudes."""
+    shape = data.n_features, data.n_targets
+
+    def value(W: Array) -> float:
+        with np.errstate(all="ignore"):
+            result = term.value(W.copy(), data)
+        if np.ndim(result):
+            raise PluginError(f"value() of the {term.label} must return one number, not shape {np.shape(result)}.")
+        return float(result)
+
+    def gradient(W: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return _shaped(term, term.gradient(W.copy(), data), shape)
+
+    nonnegative = nonnegative or term.on_magnitudes
+    return Surface(value, gradient if term.has_gradient else None, shape, nonnegative, data.typical_weight)
+
+
+def _shaped(term: Loss | Regularizer, gradient: Any, shape: tuple[int, ...]) -> Array:
+    return np.array(gradient, dtype=float) if np.shape(gradient) == shape else checked_gradient(term, gradient, shape)

@@ -1,0 +1,60 @@
+"""Notice that a solve has stopped making progress, and say why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsframework.errors import InputError
+from fsframework.objective import Objective
+from fsframework.point import Point
+from fsframework.vetting import vet_point
+
+_PROGRESS = 0.9  # a residual below this share of the least so far is progress
+_LOOK_EVERY, _PATIENCE = 3, 18  # iterations without such progress
+_LEAST_FALL = 1e-10  # the share by which the objective must fall between two looks
+_NEAR_ROUNDING = 1e-7  # a residual
+_DIVERGED = 1e30  # times the first residual
+
+
+@dataclass
+class StallWatch:
+    """Follows the iterations of one solve."""
+
+    first_residual: float = np.inf
+    least_residual: float = np.inf
+    value_at_last_look: float = np.inf
+    idle: int = 0
+    is_stalled: bool = False
+
+    def has_stalled(self, point: Point) -> bool:
+        """Whether neither the residual nor the objective still falls. Raises if a faulty term is the cause."""
+        if np.isinf(self.first_residual):
+            self.first_residual = point.residual
+        if not point.residual < _DIVERGED * self.first_residual:
+            raise no_minimum(point.objective)
+        if point.residual < _PROGRESS * self.least_residual:
+            self.least_residual, self.idle = point.residual, 0
+            return False
+        self.idle += 1
+        if self.idle % _LOOK_EVERY == 0:
+            vet_point(point, and_around=True)
+            fall, self.value_at_last_look = self.value_at_last_look - point.value, point.value
+            self.is_stalled = self.idle >= _PATIENCE and fall <= _LEAST_FALL * abs(point.value)
+        return self.is_stalled
+
+    def cause(self, point: Point) -> str:
+        """Why the solve has ended above its tolerance."""
+        if not self.is_stalled:
+            return "It was still making progress: raise max_iter."
+        if point.residual < _NEAR_ROUNDING:
+            return "It stalled where rounding errors take over: raise tol."
+        if not point.objective.sparsity.convex:
+            return f"It stalled at a jump in the prox of the {point.objective.sparsity.label}, which is not convex."
+        return "It stalled, as the objective is badly conditioned: scale X, or add a ridge."
+
+
+def no_minimum(objective: Objective) -> InputError:
+    """The error for an objective that falls without end."""
+    suspects = [term for term in objective.terms if not (term.convex and term.is_built_in)]
+    names = " and the ".join(term.label for term in suspects or objective.terms)
+    return InputError(f"The objective has no minimum: it falls without end as W grows. Check the {names}.")

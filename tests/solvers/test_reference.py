@@ -1,0 +1,74 @@
+import cvxpy
+import numpy as np
+import pytest
+
+from fsframework import FeatureSelector, Loss, PluginError, Regularizer, cross_check, solve
+from fsframework.solvers.reference import program
+from fsframework.testing import check_term
+from tests import problems
+
+X, y = problems.classes(50, 10)
+Y = problems.one_hot(y)
+
+
+class Fused(Regularizer):
+    def value(self, W, data):
+        return np.abs(np.diff(W, axis=0)).sum()
+
+    def cvxpy_expression(self, W, data):
+        return cvxpy.sum(cvxpy.abs(W[1:] - W[:-1]))
+
+
+class FusedWithSubgradient(Fused):
+    def gradient(self, W, data):
+        return -np.diff(np.sign(np.diff(W, axis=0)), axis=0, prepend=0, append=0)
+
+
+class Absolute(Loss):
+    def value(self, predictions, Y):
+        return np.abs(predictions - Y).sum(axis=1)
+
+    def cvxpy_expression(self, predictions, Y):
+        return cvxpy.sum(cvxpy.abs(predictions - Y), axis=1)
+
+
+@pytest.mark.parametrize("term", [Fused, FusedWithSubgradient])
+@pytest.mark.parametrize("loss", ["squared", Absolute()], ids=["squared", "absolute"])
+def test_the_optimum_is_cvxpys_without_any_gradient(term, loss):
+    W, b = cvxpy.Variable((10, 3)), cvxpy.Variable((1, 3))
+    errors = X @ W + np.ones((50, 1)) @ b - Y
+    fit = cvxpy.sum_squares(errors) if loss == "squared" else cvxpy.sum(cvxpy.abs(errors))
+    penalty = 8 * cvxpy.sum(cvxpy.norm(W, 2, axis=1)) + 2 * cvxpy.sum(cvxpy.abs(W[1:] - W[:-1]))
+    right = cvxpy.Problem(cvxpy.Minimize(fit + penalty)).solve("CLARABEL")
+    model = {"loss": loss, "alpha": 8, "regularizers": [term(strength=2)], "fit_intercept": True, "solver": "cvxpy"}
+    solution = solve(X, y, **model)
+    assert (solution.converged, solution.objective) == (True, pytest.approx(right, rel=1e-7))
+    assert np.isnan(solution.residual)
+    assert list(solution.support) == list(np.flatnonzero(np.abs(W.value).max(axis=1) > 1e-6))
+    assert cross_check(X, y, **model).proved == "optimal"
+
+
+@pytest.mark.parametrize("stage", ["sparse_model", "elimination"])
+def test_a_stage_can_use_it(stage):
+    check_term(Fused())
+    model = {"name": stage, "loss": Absolute(), "sparsity": "l21", "regularizers": [Fused()], "solver": "cvxpy"}
+    assert set(FeatureSelector(3, model).fit(X, y).selected_) < set(range(6))
+
+
+def test_the_fast_solver_points_to_it():
+    with pytest.raises(PluginError, match=r"'Fused' does not define gradient\(\).*solver=\"cvxpy\""):
+        solve(X, y, regularizers=[Fused()])
+
+
+def test_a_cvxpy_form_that_is_not_the_value_is_refused():
+    class Doubled(Fused):
+        def value(self, W, data):
+            return 2 * super().value(W, data)
+
+    with pytest.raises(PluginError, match=r"'Doubled', cvxpy_expression\(\) does not match"):
+        solve(X, y, alpha=1e4, regularizers=[Doubled()], solver="cvxpy")
+
+
+def test_a_retry_reaches_clarabel_with_looser_tolerances(monkeypatch):
+    monkeypatch.setattr(program, "ATTEMPTS", (program.Attempt(1e-30, 1e-30, 0.99), *program.ATTEMPTS[1:2]))
+    assert solve(X, y, solver="cvxpy", tol=1e-2).objective == pytest.approx(solve(X, y, tol=1e-8).objective)

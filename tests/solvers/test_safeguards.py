@@ -1,0 +1,138 @@
+"""Each test fails if one of the solver's safeguards is taken away."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+from fsframework import FeatureSelector, InputError, Matrix, Sparsity, solve, solve_path
+from fsframework.solvers.fast import couplings, splitting
+from fsframework.solvers.fast.gram import GramStore
+from fsframework.solvers.fast.model import Stalled
+from fsframework.solving import pose
+from tests import problems
+
+X, y = problems.classes()
+
+
+def test_weights_that_only_a_weak_ridge_holds_are_accurate_at_the_default_tolerance():
+    model = {"loss": "squared_hinge", "sparsity": "none", "regularizers": [{"name": "ridge", "strength": 1e-3}]}
+    default, exact = (solve(*problems.classes(30, 200), tol=tol, **model).weights for tol in (None, 1e-11))
+    assert np.linalg.norm(default - exact) < 0.02 * np.linalg.norm(exact)
+
+
+def test_coordinate_descent_takes_over_when_splitting_stalls(monkeypatch):
+    right, stalls = solve(X, y, tol=1e-8), []
+
+    def stall(*_):
+        stalls.append(1)
+        raise Stalled
+
+    monkeypatch.setattr(splitting.Splitting, "descend", stall)
+    np.testing.assert_allclose(solve(X, y, tol=1e-8).weights, right.weights, atol=1e-7)
+    assert stalls
+
+
+def test_gram_blocks_are_evicted_so_that_memory_follows_the_working_set():
+    wide = np.random.default_rng(0).standard_normal((10, 6000))
+    store = GramStore(Matrix(wide), None)
+    store.among(np.arange(100), 1.0, 100)
+    tracemalloc.start()
+    for start in range(0, 5900, 50):
+        columns = np.arange(start, start + 100)
+        np.testing.assert_allclose(store.among(columns, 1.0, 100), wide[:, columns].T @ wide[:, columns], atol=1e-12)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6000**2 * 8 / 5
+
+
+def test_a_warm_start_does_not_keep_rows_that_have_since_been_pinned():
+    objective, solver = pose(X, y, tol=1e-9)
+    free = solver.solve(objective)
+    pinned = np.arange(24) == free.row_norms.argmax()
+    warm = solver.solve(objective.with_(pinned=pinned), free)
+    assert not warm.weights[pinned].any()
+    np.testing.assert_allclose(warm.weights[~pinned], solve(X[:, ~pinned], y, tol=1e-9).weights, atol=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:The model is empty")
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_a_huge_alpha_does_not_excuse_the_intercept_or_an_unpenalised_row(loss):
+    weights = 1.0 * (np.arange(24) > 0)
+    huge, alone = (
+        solve(columns, y, loss=loss, alpha=alpha, fit_intercept=True, penalty_weights=weights[: columns.shape[1]])
+        for columns, alpha in ((X + 2, 1e12), (X[:, :1] + 2, 1.0))
+    )
+    assert huge.objective == pytest.approx(alone.objective, rel=1e-6)
+
+
+def test_a_short_column_is_fitted_beside_long_ones():
+    model = {"loss": "logistic", "sparsity": "none"}
+    features, labels = problems.classes(200, 4, signal=0.5)
+    uneven = solve(features * [1e-5, 1, 1e3, 1], labels, **model)
+    assert uneven.objective == pytest.approx(solve(features, labels, **model).objective, rel=1e-5)
+
+
+def test_a_stalled_solve_ends_early_and_says_why():
+    with pytest.warns(ConvergenceWarning, match="rounding errors take over"):
+        assert solve(X, y, tol=1e-18).n_iter < 60
+
+
+class RowCount(Sparsity):
+    def value(self, magnitudes, level):
+        return level * float(magnitudes.any())
+
+    def prox(self, magnitudes, level, step):
+        return magnitudes * (magnitudes @ magnitudes > 2 * level * step)
+
+
+@pytest.mark.parametrize("sparsity", [RowCount(), "mcp"], ids=["count", "mcp"])
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_rows_enter_just_below_alphas_maximum_when_sparsity_is_not_convex(sparsity, loss):
+    model = {"sparsity": sparsity, "loss": loss, "fit_intercept": True, "regularizers": ["ridge"]}
+    features = X * np.linspace(3, 0.5, 24)
+    largest = pose(features, y, **model)[0].alpha_max()[0]
+    above, below = solve_path(features, y, [1.001 * largest, 0.99 * largest], **model)
+    assert (len(above.support), len(below.support) > 0) == (0, True)
+
+
+def test_a_penalty_that_sets_nothing_to_zero_has_no_maximum():
+    class Squares(Sparsity):
+        def value(self, magnitudes, level):
+            return level * magnitudes @ magnitudes
+
+        def prox(self, magnitudes, level, step):
+            return magnitudes / (1 + 2 * level * step)
+
+    with pytest.raises(InputError, match="'Squares' sets no row to zero"):
+        solve_path(X, y, sparsity=Squares())
+
+
+def test_an_empty_model_says_that_alpha_is_too_large():
+    message = f"alpha = 5000 is too large. Features enter below {pose(X, y)[0].alpha_max()[0]:.6g}"
+    with pytest.warns(UserWarning, match=message):
+        solve(X, y, alpha=5000)
+    for stage in ("sparse_model", "elimination"):
+        with pytest.warns(UserWarning, match=message):
+            FeatureSelector(2, {"name": stage, "sparsity": "l21", "alpha": 5000}).fit(X, y)
+
+
+@pytest.mark.parametrize("n", [6, 90])
+def test_an_implicit_matrix_that_is_too_large_to_hold_gives_the_same_solution(n, monkeypatch):
+    features, labels = problems.classes(n, 60)
+    model = {"alpha": 0.1, "regularizers": ["ridge", "uncorrelated"], "tol": 1e-8}
+    held = solve(features, labels, **model)
+    monkeypatch.setattr(couplings, "_MOST_ROWS_OF_AN_IMPLICIT_MATRIX", 0)
+    np.testing.assert_allclose(solve(features, labels, **model).weights, held.weights, atol=1e-7)
+
+
+def test_an_implicit_matrix_is_never_held_whole():
+    model = {"sparsity": "none", "regularizers": ["ridge", "uncorrelated"], "tol": 0.5}
+    solve(X, y, **model)
+    wide = problems.classes(30, 3000)
+    tracemalloc.start()
+    solve(*wide, **model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000**2 * 8 / 4
