@@ -8,20 +8,20 @@ import cloudpickle
 import numpy as np
 from sklearn.base import clone
 
+from fsframework.base.errors import InputError
 from fsframework.checking.comparison import check_objective
 from fsframework.checking.faults import term_faults
 from fsframework.config.building import build_term, describe
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
-from fsframework.errors import InputError
-from fsframework.objective import Objective
-from fsframework.pipeline import run_recipe
+from fsframework.problem.objective import Objective
+from fsframework.problem.solver import Solver
+from fsframework.selection.pipeline import run_recipe
+from fsframework.selection.stage import Stage
 from fsframework.terms.base import Term
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
-from fsframework.terms.solver import Solver
 from fsframework.terms.sparsity import Sparsity
-from fsframework.terms.stage import Stage
 
 __all__ = ["check_term"]
 

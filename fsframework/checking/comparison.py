@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError, PluginError
 from fsframework.checking.faults import faults_around, term_faults
 from fsframework.checking.lower_points import lowest_value
 from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
-from fsframework.errors import InputError, PluginError
-from fsframework.objective import Objective
-from fsframework.point import Point
 from fsframework.probing.fault import KINK
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
+from fsframework.problem.solver import Solution, Solver
+from fsframework.problem.vetting import faults_at
 from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form
 from fsframework.solvers.reference.solver import CvxpySolver
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 from fsframework.terms.regularizer import Regularizer
-from fsframework.terms.solver import Solution, Solver
 from fsframework.terms.sparsity import Sparsity
-from fsframework.vetting import faults_at
 
 CHECK_TOL = 1e-8
 _LOOSEST_RESIDUAL = 1e-4

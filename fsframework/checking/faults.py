@@ -5,22 +5,22 @@ from itertools import product
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.data.training import Data
-from fsframework.point import Point
 from fsframework.probing.facts import form_faults, implicit_matrix_faults, quadratic_faults
 from fsframework.probing.fault import Fault
 from fsframework.probing.lines import line_faults
 from fsframework.probing.proxes import prox_faults, telling_sizes
 from fsframework.probing.slopes import slope_faults
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
+from fsframework.problem.point import Point
+from fsframework.problem.vetting import faults_at, is_only_a_form, surface_of
 from fsframework.solvers.reference import form_faults as cvxpy_forms
 from fsframework.solvers.reference.forms import least_curvature
 from fsframework.terms.base import checked_gradient
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
-from fsframework.vetting import faults_at, is_only_a_form, surface_of
 
 _SCALES = 10.0 ** np.arange(-3, 5)
 _FROM_ZERO = np.geomspace(1e-4, 1e4, 81)  # the steps of a walk, as sizes of entries

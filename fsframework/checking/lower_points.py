@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.checking.residual import plain_value
-from fsframework.point import Point
+from fsframework.problem.point import Point
 
 _SHARES = (1.0, 0.5, 0.1, 1e-2, 1e-3, 1e-4)  # of the way to a proposal
 _MOST_ROWS = 64  # that a proposal brings in or refits

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fsframework.aliases import Array
-from fsframework.terms.solver import Solution
+from fsframework.base.aliases import Array
+from fsframework.problem.solver import Solution
 
 
 class Finding(NamedTuple):

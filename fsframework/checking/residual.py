@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.point import Point
+from fsframework.base.aliases import Array
+from fsframework.problem.point import Point
 
 
 def proximal_step(point: Point, rows: Array) -> Array:

@@ -11,9 +11,9 @@ from typing import Annotated
 import typer
 
 from fsframework import __version__
+from fsframework.base.errors import InputError
+from fsframework.base.safe_text import printable
 from fsframework.cli import options
-from fsframework.errors import InputError
-from fsframework.safe_text import printable
 
 app = typer.Typer(
     help="Select features with a loss, a sparsity term and any number of regularizers.",

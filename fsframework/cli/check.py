@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import typer
 
+from fsframework.base.errors import InputError
+from fsframework.base.safe_text import printable
 from fsframework.checking.comparison import CHECK_TOL, check_objective
 from fsframework.cli import inputs
 from fsframework.config.building import walk
 from fsframework.config.recipes import load_recipe
-from fsframework.errors import InputError
-from fsframework.pipeline import feature_count, run_stages
-from fsframework.safe_text import printable
+from fsframework.problem.solver import Solver
+from fsframework.selection.pipeline import feature_count, run_stages
 from fsframework.solvers.fast.solver import FastSolver
-from fsframework.terms.solver import Solver
 
 
 def run(arguments: SimpleNamespace) -> None:

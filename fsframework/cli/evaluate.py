@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fsframework.base.safe_text import csv_text
 from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
@@ -13,10 +14,9 @@ from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe, override
 from fsframework.estimators.recipe_selector import FeatureSelector
 from fsframework.evaluation.comparing import evaluate
-from fsframework.evaluation.problems import distinct_names
-from fsframework.safe_text import csv_text
-from fsframework.summary import versions
-from fsframework.writing import check_outputs, write_atomically
+from fsframework.judging.problems import distinct_names
+from fsframework.output.summary import versions
+from fsframework.output.writing import check_outputs, write_atomically
 
 
 def run(arguments: SimpleNamespace) -> None:
@@ -68,7 +68,7 @@ def run(arguments: SimpleNamespace) -> None:
             text = _tables(results)
     emit(text, output_format, arguments.output)
     if arguments.report:
-        from fsframework.report.page import evaluation_report
+        from fsframework.output.page import evaluation_report
 
         notes = [protocol, *(note for dataset in datasets for note in dataset.notes)]
         page = evaluation_report(results=results, notes=notes, recipes=described, options=options)

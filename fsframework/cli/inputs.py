@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from fsframework.base.errors import InputError, nearest_hint
 from fsframework.config.building import describe, walk
 from fsframework.config.registry import run_plugin_file
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
-from fsframework.errors import InputError, nearest_hint
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
-from fsframework.terms.stage import Stage
+from fsframework.selection.stage import Stage
 
 note = logging.getLogger("fsframework").info
 _WITHOUT_EFFECT_ON_RESULTS = ("output", "output_format", "report", "jobs")

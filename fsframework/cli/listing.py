@@ -4,6 +4,8 @@ import inspect
 from types import SimpleNamespace
 from typing import Any
 
+from fsframework.base.errors import RecipeError
+from fsframework.base.safe_text import csv_text, printable
 from fsframework.cli.inputs import run_plugins
 from fsframework.cli.options import Format
 from fsframework.cli.printing import emit, json_text
@@ -11,8 +13,6 @@ from fsframework.config.building import describe
 from fsframework.config.parameters import parameter_defaults, parameter_types
 from fsframework.config.recipes import read_recipe_file
 from fsframework.config.registry import Entry, registry
-from fsframework.errors import RecipeError
-from fsframework.safe_text import csv_text, printable
 
 
 def run(arguments: SimpleNamespace) -> None:

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from string import Template
 
+from fsframework.base.errors import InputError
 from fsframework.config.registry import registry
-from fsframework.errors import InputError
 
 _TEMPLATES = Path(__file__).with_name("plugin_template")
 

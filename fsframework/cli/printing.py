@@ -9,10 +9,10 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from fsframework.base.errors import InputError
+from fsframework.base.safe_text import printable
 from fsframework.cli.options import Format
-from fsframework.errors import InputError
-from fsframework.safe_text import printable
-from fsframework.writing import write_atomically
+from fsframework.output.writing import write_atomically
 
 _OTHER_FORMATS = ("xlsx", "xls", "tsv", "parquet", "arff", "mat", "npz", "h5ad", "gz", "html", "pdf")
 

@@ -4,21 +4,21 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from fsframework.base.errors import InputError
+from fsframework.base.safe_text import csv_text
 from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
 from fsframework.data.training import Data
-from fsframework.errors import InputError
 from fsframework.files.dataset import Dataset
-from fsframework.pipeline import Selection, feature_count, run_recipe
-from fsframework.safe_text import csv_text
+from fsframework.output.summary import feature_rows, feature_table, versions
+from fsframework.output.writing import check_outputs, write_atomically
+from fsframework.selection.pipeline import Selection, feature_count, run_recipe
+from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
-from fsframework.solving import follow_path
-from fsframework.summary import feature_rows, feature_table, versions
-from fsframework.terms.stage import Stage
-from fsframework.writing import check_outputs, write_atomically
+from fsframework.solving.functions import follow_path
 
 RESULT_VERSION = 1
 
@@ -65,7 +65,7 @@ def run(arguments: SimpleNamespace) -> None:
 def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: list[Stage], selection: Selection) -> str:
     from fsframework.estimators.recipe_selector import FeatureSelector
     from fsframework.evaluation.resampling import stability
-    from fsframework.report.page import selection_report
+    from fsframework.output.page import selection_report
 
     k, path, frequencies = len(selection.selected), None, None
     objective = stages[0].solved_objective(data, data.keep, k - len(data.keep))

@@ -7,9 +7,9 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import numpy as np
 
+from fsframework.base.errors import RecipeError, nearest_hint
 from fsframework.config.parameters import checked_value, mentioned, parameter_defaults, parameter_types
 from fsframework.config.registry import registry
-from fsframework.errors import RecipeError, nearest_hint
 from fsframework.terms.base import Term, class_name, term_name
 
 Kind = TypeVar("Kind", bound=Term)

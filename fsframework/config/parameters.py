@@ -9,7 +9,7 @@ from typing import Any, ClassVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from fsframework.errors import PluginError
+from fsframework.base.errors import PluginError
 from fsframework.terms.base import Term
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fsframework.base.errors import InputError, PluginError, RecipeError, nearest_hint
 from fsframework.config.parameters import parameter_types
-from fsframework.errors import InputError, PluginError, RecipeError, nearest_hint
 from fsframework.terms.base import Term
 
 TermClass = TypeVar("TermClass", bound=type[Term])

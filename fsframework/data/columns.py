@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
 
 _THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
 _WORTH_COMPACTING = 100_000

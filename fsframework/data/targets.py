@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from fsframework.aliases import Array, Task
-from fsframework.errors import InputError, nearest_hint
+from fsframework.base.aliases import Array, Task
+from fsframework.base.errors import InputError, nearest_hint
 from fsframework.runtime.memory import require_memory
 
 _CHOOSE_TASK = (

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fsframework.aliases import Array, Task
+from fsframework.base.aliases import Array, Task
 from fsframework.data.columns import column_ranges, compact, first_copies
-from fsframework.data.matrix import Matrix
+from fsframework.matrix.interface import Matrix
 
 Built = TypeVar("Built")
 

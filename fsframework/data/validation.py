@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.columns import column_ranges, compact, with_short_indices, z_scores
-from fsframework.data.matrix import Matrix
 from fsframework.data.targets import Targets, encode_targets
 from fsframework.data.training import Data, default_names
-from fsframework.errors import InputError, nearest_hint
+from fsframework.matrix.interface import Matrix
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import serial_blas
 

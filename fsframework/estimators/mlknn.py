@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.data.targets import encode_targets
-from fsframework.errors import InputError
-from fsframework.evaluation.neighbor_votes import Electorate
+from fsframework.judging.neighbor_votes import Electorate
 
 
 class MLkNN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from fsframework.config.recipes import load_recipe
 from fsframework.estimators.recipe_selector import RecipeSelector
-from fsframework.terms.stage import Stage
+from fsframework.selection.stage import Stage
 
 
 class DRFS(RecipeSelector):

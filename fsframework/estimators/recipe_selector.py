@@ -11,16 +11,16 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.config.building import describe, walk
 from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
-from fsframework.errors import InputError
-from fsframework.pipeline import feature_count, run_recipe
+from fsframework.selection.pipeline import feature_count, run_recipe
+from fsframework.selection.stage import Stage
 from fsframework.terms.base import term_name
-from fsframework.terms.stage import Stage
 
 _DATA_OPTIONS = ("task", "standardize", "class_weight", "keep", "penalty_weights")
 

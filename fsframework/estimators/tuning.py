@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.config.recipes import load_recipe
 from fsframework.data.validation import selection_data
-from fsframework.errors import InputError
 from fsframework.estimators.recipe_selector import RecipeSelector
 from fsframework.evaluation.comparing import feature_counts
-from fsframework.evaluation.judges import Judge, make_judge
-from fsframework.evaluation.problems import Problem, Split, make_problem
 from fsframework.evaluation.selecting import training_data
-from fsframework.evaluation.workers import run_jobs
-from fsframework.pipeline import run_recipe
-from fsframework.terms.stage import Stage
+from fsframework.judging.judges import Judge, make_judge
+from fsframework.judging.problems import Problem, Split, make_problem
+from fsframework.judging.workers import run_jobs
+from fsframework.selection.pipeline import run_recipe
+from fsframework.selection.stage import Stage
 
 
 class FeatureSelectorCV(RecipeSelector):

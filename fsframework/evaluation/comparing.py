@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 import pandas
 
-from fsframework.aliases import Array
-from fsframework.errors import InputError
-from fsframework.evaluation.judges import Judge, make_judge
-from fsframework.evaluation.problems import Problem, Split, distinct_names, make_problems
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.evaluation.selecting import (
     check_class_weights,
     kept_by_any,
@@ -24,8 +22,10 @@ from fsframework.evaluation.selecting import (
     shared_class_weight,
 )
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
-from fsframework.evaluation.workers import run_jobs
-from fsframework.pipeline import feature_count
+from fsframework.judging.judges import Judge, make_judge
+from fsframework.judging.problems import Problem, Split, distinct_names, make_problems
+from fsframework.judging.workers import run_jobs
+from fsframework.selection.pipeline import feature_count
 
 
 def evaluate(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.data.training import default_names
-from fsframework.errors import InputError
-from fsframework.evaluation.problems import Problem, make_problem
 from fsframework.evaluation.selecting import check_class_weights, own_task, resolved, selections
-from fsframework.evaluation.workers import run_jobs
+from fsframework.judging.problems import Problem, make_problem
+from fsframework.judging.workers import run_jobs
 
 _Z_95 = 1.96
 

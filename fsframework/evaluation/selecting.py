@@ -10,15 +10,15 @@ from typing import Any, get_args
 import numpy as np
 from sklearn.base import clone
 
-from fsframework.aliases import Array, Task
+from fsframework.base.aliases import Array, Task
+from fsframework.base.errors import InputError
 from fsframework.data.training import Data, default_names
 from fsframework.data.validation import feature_positions, selection_data
-from fsframework.errors import InputError
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
-from fsframework.evaluation.judges import takes_sample_weight
-from fsframework.evaluation.problems import Problem
-from fsframework.pipeline import feature_count, run_recipe
-from fsframework.terms.stage import Stage
+from fsframework.judging.judges import takes_sample_weight
+from fsframework.judging.problems import Problem
+from fsframework.selection.pipeline import feature_count, run_recipe
+from fsframework.selection.stage import Stage
 
 _COUNT_PARAMETERS = ("n_features_to_select", "k", "max_features")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas
 from scipy import stats
 
-from fsframework.aliases import Array
-from fsframework.evaluation.metrics import LOWER_IS_BETTER
+from fsframework.base.aliases import Array
+from fsframework.judging.metrics import LOWER_IS_BETTER
 
 ALL, RANDOM = "all features", "random features"
 _KEYS = ["dataset", "selector", "k", "metric"]

@@ -1,1 +1,1 @@
-"""Reading data files. `loading.load` is the entry point; each format is one module with a `read`."""
+"""Reading data files. `loading.load` is the entry point."""

@@ -1,6 +1,6 @@
 """Sizes above which a file is refused."""
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 
 MAX_TEXT_BYTES = 4_000_000_000
 MAX_CELLS = 2_000_000_000

@@ -10,13 +10,13 @@ from typing import get_args
 
 import numpy as np
 
-from fsframework.aliases import Task
-from fsframework.errors import InputError, nearest_hint
-from fsframework.files.bundled import BUNDLED_TASKS, read_bundled
+from fsframework.base.aliases import Task
+from fsframework.base.errors import InputError, nearest_hint
 from fsframework.files.dataset import Dataset
+from fsframework.files.formats.bundled import BUNDLED_TASKS, read_bundled
 from fsframework.files.names import counted, listed, stem
 from fsframework.files.request import Request
-from fsframework.files.table import Table
+from fsframework.files.tables.table import Table
 
 # Each module has `read(path, request)`. It returns a Table if the targets are among named columns, and a
 # Dataset if the format itself says what they are. A module is imported when its format is first read.
@@ -137,8 +137,8 @@ def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 def _load(path: Path, labels: Path | None, labels_sheet: str | None, request: Request) -> Dataset:
-    from fsframework.files.assembling import assemble
-    from fsframework.files.joining import join_labels, starts_with_a_sample
+    from fsframework.files.tables.assembling import assemble
+    from fsframework.files.tables.joining import join_labels, starts_with_a_sample
 
     if labels is not None and labels.suffix.lower() == ".xml":
         if FORMATS.get(_suffix(path)) != "arff":
@@ -182,7 +182,7 @@ def _read(path: Path, request: Request) -> Table | Dataset:
         raise InputError(f"{path} has the unknown suffix {suffix!r}. The known ones are {known}.")
     if request.sheet is not None and FORMATS[suffix] != "excel":
         raise InputError(f"{path.name} is not a workbook, so it has no sheet {request.sheet!r}.")
-    contents: Table | Dataset = import_module(f"fsframework.files.{FORMATS[suffix]}").read(path, request)
+    contents: Table | Dataset = import_module(f"fsframework.files.formats.{FORMATS[suffix]}").read(path, request)
     return contents
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fsframework.errors import InputError, nearest_hint
+from fsframework.base.errors import InputError, nearest_hint
 
 TARGET_NAME = re.compile(r"class(es)?|labels?|targets?|y|outcome|response|class[ _.]?label", re.I)
 IDENTIFIER_NAME = re.compile(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.errors import InputError, nearest_hint
+from fsframework.base.errors import InputError, nearest_hint
 
 
 def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = False) -> Any:

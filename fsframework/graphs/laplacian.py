@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 
 
 def laplacian(graph: Any) -> Any:

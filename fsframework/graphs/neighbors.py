@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
+from fsframework.base.aliases import Array
 from fsframework.data.training import Data
+from fsframework.matrix.interface import Matrix
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import thread_map
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.evaluation.statistics import ALL, RANDOM
 from fsframework.plots.canvas import COLORS, GREY, figure_and_axes, new_figure
 from fsframework.plots.labels import add_legend, literal, set_title, short

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 
 
 def fitted_attribute(selector: Any, name: str) -> Any:

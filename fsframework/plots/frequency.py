@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.plots.canvas import BLUE, ORANGE, figure_and_axes
 from fsframework.plots.labels import literal, set_title, short
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fsframework.aliases import Array
-from fsframework.errors import InputError
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.plots.canvas import GREY, ORANGE, figure_and_axes
 from fsframework.plots.fitted import fitted_attribute
 from fsframework.plots.labels import add_legend, literal, set_title

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.evaluation.statistics import ALL, RANDOM
 from fsframework.plots.canvas import BLUE, GREY, ORANGE, figure_and_axes
 from fsframework.plots.labels import literal, set_title, short

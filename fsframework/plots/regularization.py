@@ -8,10 +8,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.plots.canvas import COLORS, LIGHT_GREY, figure_and_axes
 from fsframework.plots.labels import add_legend, literal, set_title
-from fsframework.terms.solver import Solution
+from fsframework.problem.solver import Solution
 
 _MOST_LINES = 200
 _MOST_NAMES = 8

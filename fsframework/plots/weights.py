@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fsframework.aliases import Array
-from fsframework.errors import InputError
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
 from fsframework.plots.canvas import figure_and_axes
 from fsframework.plots.fitted import fitted_attribute
 from fsframework.plots.labels import literal, set_title, short

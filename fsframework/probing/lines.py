@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.probing.fault import KINK, Fault
 from fsframework.probing.slopes import kink_between, slope_faults
 from fsframework.probing.surface import Surface

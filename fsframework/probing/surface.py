@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
 from fsframework.data.training import Data
-from fsframework.errors import PluginError
 from fsframework.terms.base import checked_gradient
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 
 _ALWAYS_FITS = 1 << 29
 # By the controller that /proc/self/cgroup names, which is none in version 2: the folder under /sys/fs/cgroup, the

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 
 _LINE = 64  # bytes in a cache line, and in the widest register
 SPARE = _LINE // 4  # entries that a vector can reach beyond the end of an array

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.errors import PluginError, RecipeError, nearest_hint
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError, RecipeError, nearest_hint
 
 if TYPE_CHECKING:
     from fsframework.data.training import Data

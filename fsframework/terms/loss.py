@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array, Task
+from fsframework.base.aliases import Array, Task
 from fsframework.terms.base import Term, placeholder
 
 

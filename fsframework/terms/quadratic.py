@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.errors import PluginError
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
 
 _ENTRIES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 1 << 19, 32
 

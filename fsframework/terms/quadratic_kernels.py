@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fsframework.aliases import Array, NonNegative
-from fsframework.errors import PluginError
+from fsframework.base.aliases import Array, NonNegative
+from fsframework.base.errors import PluginError
 from fsframework.terms.base import Term, placeholder
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.errors import PluginError
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
 from fsframework.terms.base import Term, placeholder
 
 _ROW_FUNCTION = ctypes.CFUNCTYPE(

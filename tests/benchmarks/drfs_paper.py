@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from fsframework.config.recipes import load_recipe
 from fsframework.data.validation import selection_data
-from fsframework.evaluation.neighbor_models import NearestNeighbor
-from fsframework.pipeline import run_recipe
+from fsframework.judging.neighbor_models import NearestNeighbor
+from fsframework.selection.pipeline import run_recipe
 
 GRID = [1000, 100, 10, 1, 0.1, 0.01, 0.001]
 COUNTS = range(10, 101, 10)

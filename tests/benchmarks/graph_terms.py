@@ -3,7 +3,7 @@
 import harness
 from threadpoolctl import threadpool_limits
 
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 
 BOTH = ["class_laplacian", "global_redundancy"]
 

@@ -7,8 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fsframework import FeatureSelector, FeatureSelectorCV, stability
-from fsframework.evaluation.judges import make_judge
-from fsframework.evaluation.problems import make_problem
+from fsframework.judging.judges import make_judge
+from fsframework.judging.problems import make_problem
 
 K, FOLDS, STRENGTHS = 24, 5, [3, 30, 300]
 TERMS = {

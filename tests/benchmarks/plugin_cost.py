@@ -6,7 +6,7 @@ import harness
 from threadpoolctl import threadpool_limits
 
 from fsframework import QuadraticForm, Regularizer, class_graphs, laplacian
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 
 
 @dataclass

@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from fsframework import DRFS, FeatureSelector, FeatureSelectorCV, InputError, Scorer, evaluate, register, stability
-from fsframework.evaluation.linear_svm import LinearSVM
-from fsframework.evaluation.problems import make_problem
 from fsframework.graphs import neighbors
+from fsframework.judging.linear_svm import LinearSVM
+from fsframework.judging.problems import make_problem
 from tests import problems
 
 X, y = problems.classes(signal=0.6)

@@ -4,8 +4,8 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fsframework.errors import InputError
-from fsframework.files.arff_syntax import parse
+from fsframework.base.errors import InputError
+from fsframework.files.formats.arff_syntax import parse
 from fsframework.files.loading import load
 
 LABELLED = ["size numeric", "id {0,1}", "rock {0,1}", "jazz {1,0}"]

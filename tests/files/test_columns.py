@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 SIZES = [1.5, 0.25, 3.5, 2.25, 0.75, 4.5] * 2

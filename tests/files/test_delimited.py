@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files import limits
 from fsframework.files.loading import load
 

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 openpyxl = pytest.importorskip("openpyxl")

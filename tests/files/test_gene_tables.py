@@ -1,6 +1,6 @@
 import pytest
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 HEADER, ROWS = "gene\tA-1\tA-2\tA-3\n", "MYC\t5\t0\t1\nTP53\t2\t7\t0\n"

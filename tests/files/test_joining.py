@@ -1,6 +1,6 @@
 import pytest
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 GENES = "gene,s1,s2,s3,s4\nTP53,1.5,2.5,3.5,4.5\nMYC,5,6,7,8\nMYC,0,1,0,1\n"

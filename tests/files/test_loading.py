@@ -1,6 +1,6 @@
 import pytest
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 

@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 X = np.arange(15.0).reshape(5, 3)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from fsframework.errors import InputError
+from fsframework.base.errors import InputError
 from fsframework.files.loading import load
 
 X = np.array([[0, 1.5, 0], [2, 0, 0], [0, 0, 3.5], [4, 0, 1]])

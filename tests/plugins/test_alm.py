@@ -3,7 +3,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fsframework import InputError, solve
 from fsframework.checking.residual import plain_residual
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 from tests import problems
 
 X, y = problems.classes()

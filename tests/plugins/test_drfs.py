@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fsframework import DRFS, feature_graph, solve
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 from tests import problems
 
 

@@ -52,7 +52,7 @@ def test_an_install_with_nowhere_to_write_still_runs_and_says_that_it_compiles(t
 
 
 def test_kernels_give_the_same_results_on_a_processor_without_wide_registers(tmp_path):
-    tests = ["tests/data/test_matrix.py", "tests/solvers/test_fast.py", "-k", "numpys and not logistic"]
+    tests = ["tests/matrix/test_matrix.py", "tests/solvers/test_fast.py", "-k", "numpys and not logistic"]
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *tests], cwd=ROOT, env=environment, capture_output=True, text=True

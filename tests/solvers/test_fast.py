@@ -7,7 +7,7 @@ from sklearn.linear_model import MultiTaskLasso
 from fsframework import InputError, Sparsity, solve, solve_path
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.solvers.fast import loss_model
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 from tests import problems
 
 

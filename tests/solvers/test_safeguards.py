@@ -10,7 +10,7 @@ from fsframework import FeatureSelector, InputError, Matrix, Sparsity, solve, so
 from fsframework.solvers.fast import couplings, splitting
 from fsframework.solvers.fast.gram import GramStore
 from fsframework.solvers.fast.model import Stalled
-from fsframework.solving import pose
+from fsframework.solving.functions import pose
 from tests import problems
 
 X, y = problems.classes()

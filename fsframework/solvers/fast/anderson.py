@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled, helper, inlined
 
 _MEMORY = 6  # rounds; `extrapolate` names each of them

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
-from fsframework.data.product_kernels import Compressed, along_lines
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
+from fsframework.matrix.product_kernels import Compressed, along_lines
 from fsframework.runtime.padding import aligned_zeros, padded, padded_width
 from fsframework.solvers.fast.anderson import iterate
 from fsframework.solvers.fast.descent import RowTerms, Separable

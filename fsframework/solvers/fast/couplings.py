@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.objective import Objective
+from fsframework.base.aliases import Array
+from fsframework.problem.objective import Objective
 from fsframework.solvers.fast.descent import Couplings
 from fsframework.terms.regularizer import Regularizer
 

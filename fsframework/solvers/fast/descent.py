@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.problem.stationarity import RowPenalty, shrink
 from fsframework.runtime.compiling import compiled, helper, inlined, leaf
 from fsframework.runtime.padding import SPARE
 from fsframework.runtime.vectors import lanes, load, load_within, store, store_within, total, zero
-from fsframework.stationarity import RowPenalty, shrink
 
 
 class Separable(NamedTuple):

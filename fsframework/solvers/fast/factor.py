@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from fsframework.aliases import Array
-from fsframework.data.product_kernels import along_rows, eight_products
+from fsframework.base.aliases import Array
+from fsframework.matrix.product_kernels import along_rows, eight_products
 from fsframework.runtime.compiling import compiled, helper, leaf
 from fsframework.runtime.padding import SPARE
 from fsframework.runtime.vectors import lanes, load, store, store_within, zero

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
-from fsframework.data.products import product
-from fsframework.objective import Objective
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
+from fsframework.matrix.products import product
+from fsframework.problem.objective import Objective
 from fsframework.runtime.compiling import compiled
 
 _LARGEST_WHOLE = 4000

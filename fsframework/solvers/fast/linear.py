@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
-from fsframework.objective import Objective
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
+from fsframework.problem.objective import Objective
 from fsframework.solvers.fast.stalls import no_minimum
 
 _LARGEST_DIRECT = 5000

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
-from fsframework.point import Point
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
+from fsframework.problem.point import Point
 from fsframework.solvers.fast.coordinate_descent import (
     CoordinateDescent,
     Sweeps,

@@ -6,7 +6,7 @@ and the subgradient does not, want a small one.
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled
 from fsframework.solvers.fast.descent import Couplings
 from fsframework.solvers.fast.model import Model

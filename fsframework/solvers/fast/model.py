@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.problem.stationarity import RowPenalty, penalty_value, row_violations
 from fsframework.solvers.fast.descent import Couplings, Separable, add_couplings
-from fsframework.stationarity import RowPenalty, penalty_value, row_violations
 
 MAX_ROUNDS = 300
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.matrix import Matrix
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
 from fsframework.solvers.fast.coordinate_descent import diagonal_bound
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled

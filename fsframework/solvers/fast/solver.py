@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework.objective import Objective
-from fsframework.point import Point
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
+from fsframework.problem.solver import Solution, Solver
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
 from fsframework.solvers.fast.stalls import StallWatch
 from fsframework.solvers.fast.working_set import choose_working_set
-from fsframework.terms.solver import Solution, Solver
 
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 _NO_PROGRESS = 0.99  # a share of the last residual

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.product_kernels import Compressed, gather, places, scatter
+from fsframework.base.aliases import Array
+from fsframework.matrix.product_kernels import Compressed, gather, places, scatter
 from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
 from fsframework.solvers.fast.descent import Couplings, RowTerms, new_scratch, step_row

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.data.products import product
+from fsframework.base.aliases import Array
+from fsframework.matrix.products import product
 from fsframework.solvers.fast.anderson import History
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.factor import Factor, factorize

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
+from fsframework.problem.stationarity import RowPenalty, apply_prox, thresholded
 from fsframework.runtime.compiling import compiled, leaf
 from fsframework.solvers.fast.anderson import History, extrapolate
 from fsframework.solvers.fast.descent import Couplings, add_couplings
 from fsframework.solvers.fast.factor import Factor, solve
-from fsframework.stationarity import RowPenalty, apply_prox, thresholded
 
 _RELAXATION = 1.7  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
 

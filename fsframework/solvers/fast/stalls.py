@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework.errors import InputError
-from fsframework.objective import Objective
-from fsframework.point import Point
-from fsframework.vetting import vet_point
+from fsframework.base.errors import InputError
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
+from fsframework.problem.vetting import vet_point
 
 _PROGRESS = 0.9  # a residual below this share of the least so far is progress
 _LOOK_EVERY, _PATIENCE = 3, 18  # iterations without such progress

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.point import Point
+from fsframework.base.aliases import Array
+from fsframework.problem.point import Point
+from fsframework.problem.stationarity import RowPenalty
 from fsframework.solvers.fast.anderson import iterate
 from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
 from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.loss_model import LossModel
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, Stalled
-from fsframework.stationarity import RowPenalty
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fsframework.aliases import Array
-from fsframework.objective import Objective
-from fsframework.point import Point
+from fsframework.base.aliases import Array
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
 
 
 def choose_working_set(point: Point, last_size: int) -> tuple[Array, bool]:

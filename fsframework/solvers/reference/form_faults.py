@@ -6,11 +6,11 @@ from typing import Any
 import cvxpy
 import numpy as np
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.data.training import Data
-from fsframework.point import Point
 from fsframework.probing.fault import Fault
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
+from fsframework.problem.point import Point
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity

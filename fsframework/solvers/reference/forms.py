@@ -7,7 +7,7 @@ import cvxpy
 import numpy as np
 import scipy.sparse
 
-from fsframework.aliases import Array
+from fsframework.base.aliases import Array
 from fsframework.terms.quadratic import QuadraticForm
 
 _LARGEST_EIGENPROBLEM = 2500

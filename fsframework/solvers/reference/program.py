@@ -7,10 +7,10 @@ import cvxpy
 import numpy as np
 import scipy.sparse
 
-from fsframework.aliases import Array
-from fsframework.errors import InputError, PluginError
-from fsframework.objective import Objective
-from fsframework.point import Point
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError, PluginError
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
 from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.base import Term
 from fsframework.terms.regularizer import Regularizer

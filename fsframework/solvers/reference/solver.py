@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fsframework.aliases import Array, Count
-from fsframework.errors import PluginError
-from fsframework.objective import Objective
-from fsframework.point import Point
+from fsframework.base.aliases import Array, Count
+from fsframework.base.errors import PluginError
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
+from fsframework.problem.solver import Solution, Solver
+from fsframework.problem.vetting import faults_at, strangers
 from fsframework.runtime.progress import progress
-from fsframework.terms.solver import Solution, Solver
-from fsframework.vetting import faults_at, strangers
 
 if TYPE_CHECKING:
     from fsframework.solvers.reference.program import Program

@@ -1,0 +1,1 @@
+"""Errors, type aliases and safe text."""

@@ -1,0 +1,1 @@
+"""From named columns to features and targets, whatever the format."""

@@ -1,0 +1,113 @@
+"""Turn a Table into a Dataset, by giving each column its role. Every table-like format ends here."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fsframework.base.errors import InputError
+from fsframework.files.dataset import Dataset
+from fsframework.files.names import TARGET_NAME, counted, find_name, listed, repeated, stem
+from fsframework.files.request import Request
+from fsframework.files.tables.cells import GAPS, as_categories, as_text
+from fsframework.files.tables.feature_columns import read_features, without_empty_columns
+from fsframework.files.tables.identifiers import identifier_columns
+from fsframework.files.tables.table import Table
+from fsframework.files.tables.target_columns import choose_target, read_targets
+
+
+def assemble(table: Table, request: Request, labels: Table | None = None) -> Dataset:
+    """Make a Dataset of ``table``. The targets come from ``labels`` if given, whose rows correspond."""
+    tables = [table] if labels is None else [table, labels]
+    holder = tables[-1]
+    notes = [note for part in tables for note in part.notes]
+    ignored = _find(request.ignore, tables, table.matrix.names if table.matrix else ())
+    categorical = set(_find(request.categorical, tables))
+    grouping = _find([] if request.groups is None else [request.groups], tables)
+    targets = _find(request.target or holder.target, [holder])
+    if clashes := repeated([*targets, *grouping, *set(ignored)]):
+        raise InputError(f"{listed(clashes)} is named twice among the target, groups and ignored columns.")
+    if ignored:
+        notes.append(f"Left out {listed(ignored)}, as asked.")
+    taken = {*ignored, *grouping}
+    identifiers = [name for name in identifier_columns(table) if name not in categorical]
+    if not targets:
+        excluded = identifiers if labels is None else identifier_columns(labels)
+        unfit = taken.union(name for name in excluded if not TARGET_NAME.fullmatch(name))
+        targets = [choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)]
+    taken.update(targets)
+    identifiers = [name for name in identifiers if name not in taken]
+    only_describes = table.matrix is not None and table.matrix.order is None
+    if identifiers and not only_describes:
+        notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")
+    taken.update(identifiers)
+
+    task = holder.task if request.task == "auto" else request.task
+    y, task = read_targets(holder, targets, categorical, task, notes)
+    labelled = _labelled_rows(holder, y, notes)
+    if not labelled.all():
+        y, tables = y[labelled], [replace(part, frame=part.frame[labelled]) for part in tables]
+        table = tables[0]
+    columns = [] if only_describes else [name for name in table.frame if name not in taken]
+    X = without_empty_columns(read_features(table, columns, categorical, notes), notes)
+    names, index = list(X.columns), _sample_index(table, identifiers)
+    if table.matrix:
+        X, names = table.matrix.features(X, set(ignored), table.source, table.row_word)
+    if not names:
+        raise InputError(f"{table.source} has no features besides the target. {' '.join(notes)}".strip())
+    if isinstance(X, pd.DataFrame):
+        X.index = index
+    return Dataset(
+        X,
+        whole_as_integers(y, task).set_axis(index),
+        names,
+        stem(table.path) if table.path else table.source,
+        task,
+        notes,
+        [path for part in tables for path in (part.path, *part.other_paths) if path],
+        _read_groups(tables, grouping[0], notes).set_axis(index) if grouping else None,
+    )
+
+
+def whole_as_integers(y: Any, task: str) -> Any:
+    """Class codes print as 1, not 1.0."""
+    values = y.to_numpy()
+    if task != "regression" and values.dtype.kind == "f" and max(values.max(), -values.min()) < 2**53:
+        whole = y.astype("int64")
+        return whole if (values == whole.to_numpy()).all() else y
+    return y
+
+
+def _find(names: Iterable[str], tables: list[Table], others: Iterable[str] = ()) -> list[str]:
+    columns = list(dict.fromkeys([*(name for table in tables for name in table.frame.columns), *others]))
+    return [find_name(name, columns, " with ".join(table.source for table in tables)) for name in names]
+
+
+def _labelled_rows(table: Table, y: Any, notes: list[str]) -> Any:
+    labelled = pd.DataFrame(y).notna().all(axis=1).to_numpy()
+    if not labelled.any():
+        raise InputError(f"No row of {table.source} has a value for {listed(pd.DataFrame(y).columns)}.")
+    if not labelled.all():
+        word = table.row_word if table.rows_of_columns is None else "column"
+        rows = f"{word} {listed(y.index[~labelled].tolist())} of {table.source}"
+        notes.append(f"Left out {counted((~labelled).sum(), 'sample')} without a label ({rows}).")
+    return labelled
+
+
+def _sample_index(table: Table, identifiers: list[str]) -> Any:
+    if table.rows_of_columns is not None:
+        return table.frame.index
+    for name in [table.sample_column] if table.sample_column else identifiers:
+        if (names := as_text(table.frame[name])).is_unique:
+            return pd.Index(names)
+    return pd.RangeIndex(len(table.frame))
+
+
+def _read_groups(tables: list[Table], name: str, notes: list[str]) -> Any:
+    table = next(table for table in reversed(tables) if name in table.frame)
+    groups = as_categories(table.frame[name], GAPS, notes)
+    if groups.isna().any():
+        raise InputError(f"{table.place(groups.isna().idxmax(), name)}: the sample has no group.")
+    notes.append(f"{name!r} puts the samples in {counted(groups.nunique(), 'group')} and is not a feature.")
+    return groups

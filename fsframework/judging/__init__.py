@@ -1,0 +1,1 @@
+"""Folds, and the models and metrics that judge a selection."""

@@ -1,0 +1,121 @@
+"""Judge a selection by models that are fitted on its training rows and scored on its test rows."""
+
+import inspect
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+
+from fsframework.base.aliases import Array, Task
+from fsframework.base.errors import InputError
+from fsframework.judging.linear_svm import LinearSVM
+from fsframework.judging.metrics import BINARY_SCORERS, default_scorers, named_scorer
+from fsframework.judging.neighbor_models import NearestNeighbor, WeightedMLkNN
+from fsframework.judging.problems import Problem, Split
+from fsframework.runtime.threads import serial_blas
+
+
+@dataclass
+class Judge:
+    """Models and scorers by name. ``class_weight`` enters the models' fits."""
+
+    models: dict[str, Any]
+    scorers: dict[str, Any]
+    class_weight: Any = None
+
+    @property
+    def metric_names(self) -> list[str]:
+        return [f"{model} {scorer}".strip() for model in self.models for scorer in self.scorers]
+
+    def headline(self, train: Problem, test: Problem, columns: Array) -> float:
+        """The mean over the models of the first metric."""
+        first = replace(self, scorers=dict(list(self.scorers.items())[:1]))
+        return float(np.mean(first.scores(train, test, columns)))
+
+    @serial_blas()
+    def scores(self, train: Problem, test: Problem, columns: Array) -> list[float]:
+        """One score for each of `metric_names`, on the z-scores of some columns."""
+        weights = train.weights(train.own_class_weight(self.class_weight))
+        # Only the weights' ratios count, so that their unit does not change how strongly a model is regularised.
+        weights = None if weights is None else weights / weights.mean()
+        X_train, X_test = _z_scores(train.X[:, columns], test.X[:, columns], weights)
+        counted = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+        for_fit = {} if weights is None else {"sample_weight": weights[counted]}
+        for_score = {} if test.sample_weight is None else {"sample_weight": test.sample_weight}
+        scores = []
+        for model in self.models.values():
+            fitted = clone(model).fit(X_train[counted], train.y[counted], **for_fit)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
+                scores += [float(scorer(fitted, X_test, test.y, **for_score)) for scorer in self.scorers.values()]
+        return scores
+
+
+def make_judge(
+    problem: Problem, splits: Sequence[Split], model: Any = None, scoring: Any = None, class_weight: Any = None
+) -> Judge:
+    """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights."""
+    problem.weights(class_weight)  # a wrong one is refused before any work
+    scorers = default_scorers(problem.task) if scoring is None else _by_name(scoring)
+    if scoring is None and problem.task == "classes" and not problem.mixes_classes(splits):
+        del scorers["AUC"]
+    positive_class = _positive_class(problem, scorers)
+    for name, scorer in scorers.items():
+        scorers[name] = named_scorer(scorer, positive_class) if isinstance(scorer, str) else scorer
+    if model is None:
+        judge = Judge(_default_models(problem.task), scorers, class_weight)
+    else:
+        judge = Judge(dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}, scorers)
+    if problem.sample_weight is not None:
+        for name, function in ({name: each.fit for name, each in judge.models.items()} | scorers).items():
+            if not takes_sample_weight(function):
+                raise InputError(f"The model or scorer {name} takes no sample_weight, so it cannot judge these rows.")
+    return judge
+
+
+def takes_sample_weight(function: Any) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+def _default_models(task: Task) -> dict[str, Any]:
+    if task == "classes":
+        return {"linear SVM": LinearSVM(), "1-NN": NearestNeighbor()}
+    return {"": WeightedMLkNN()} if task == "multilabel" else {"ridge": Ridge()}
+
+
+def _by_name(scoring: Any) -> dict[str, Any]:
+    if isinstance(scoring, Mapping):
+        return dict(scoring)
+    given = scoring if isinstance(scoring, list | tuple) else [scoring]
+    return {item if isinstance(item, str) else getattr(item, "__name__", str(item)): item for item in given}
+
+
+def _positive_class(problem: Problem, scorers: dict[str, Any]) -> Any:
+    """The rarer of two classes, if a scorer needs a positive class and neither is called 1. Otherwise None."""
+    asking = [name for name, scorer in scorers.items() if isinstance(scorer, str) and scorer in BINARY_SCORERS]
+    if problem.task != "classes" or not asking:
+        return None
+    classes, counts = np.unique(problem.y, return_counts=True)
+    if len(classes) != 2 or 1 in classes.tolist():
+        return None
+    positive = classes.tolist()[int(counts[1] <= counts[0])]
+    logging.getLogger("fsframework").warning("For %s, the positive class is %r.", " and ".join(asking), positive)
+    return positive
+
+
+def _z_scores(X_train: Any, X_test: Any, weights: Array | None) -> tuple[Any, Any]:
+    is_dense = isinstance(X_train, np.ndarray)
+    scaler = StandardScaler(with_mean=is_dense).set_output(transform="default")
+    scaler.fit(X_train.astype(float), sample_weight=weights)
+    parts = scaler.transform(X_train.astype(float)), scaler.transform(X_test.astype(float))
+    if not is_dense:  # a caller's model may rest on libsvm, which takes only 32-bit indices
+        for part in parts:
+            part.indices, part.indptr = part.indices.astype(np.int32), part.indptr.astype(np.int32)
+    return parts

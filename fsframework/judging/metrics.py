@@ -1,0 +1,100 @@
+"""The default metrics, and scikit-learn's by name. Each takes a model, X, y and perhaps ``sample_weight``."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn import metrics
+
+from fsframework.base.aliases import Array, Task
+from fsframework.base.errors import InputError, nearest_hint
+
+LOWER_IS_BETTER = "Hamming loss"
+# scikit-learn's scorers that take the class 1 for the positive one, and what each asks of the model.
+BINARY_SCORERS = {
+    "f1": (metrics.f1_score, "predict"),
+    "precision": (metrics.precision_score, "predict"),
+    "recall": (metrics.recall_score, "predict"),
+    "jaccard": (metrics.jaccard_score, "predict"),
+    "average_precision": (metrics.average_precision_score, ("decision_function", "predict_proba")),
+    "neg_brier_score": (lambda *given, **named: -metrics.brier_score_loss(*given, **named), "predict_proba"),
+}
+
+
+def default_scorers(task: Task) -> dict[str, Any]:
+    """By name. The first is the one that tuning follows."""
+    if task == "multilabel":
+        return {
+            "average precision": _average_precision,
+            "F-measure": _f_measure,
+            "recall": _recall,
+            LOWER_IS_BETTER: _hamming_loss,
+        }
+    return {"AUC": _auc, "accuracy": "accuracy"} if task == "classes" else {"R2": "r2"}
+
+
+def named_scorer(name: str, positive_class: Any = None) -> Any:
+    """One of scikit-learn's scorers. Those for two classes take ``positive_class``, if there is one."""
+    if name not in (names := metrics.get_scorer_names()):
+        raise InputError(f"Unknown scoring {name!r}. {nearest_hint(name, names)}")
+    if positive_class is None or name not in BINARY_SCORERS:
+        return metrics.get_scorer(name)
+    function, response = BINARY_SCORERS[name]
+    return metrics.make_scorer(function, response_method=response, pos_label=positive_class)
+
+
+def _auc(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
+    """The mean, over the classes of the test rows, of the area under each one's ROC curve against the rest."""
+    if len(classes := np.unique(y)) < 2:
+        return np.nan
+    if hasattr(model, "decision_function"):
+        values = model.decision_function(X)
+    else:
+        values = model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)[:, None] == classes
+    values = np.column_stack([-values, values]) if values.ndim == 1 else values.astype(float)
+    is_ranking = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
+    by_class = dict(zip(model.classes_ if is_ranking else classes, values.T, strict=True))
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    # A class that the training rows lack gets the same value in every row, and so an area of a half.
+    return float(np.mean([_area(by_class.get(name, np.zeros(len(y))), y == name, weights) for name in classes]))
+
+
+def _area(values: Array, is_positive: Array, weights: Array) -> float:
+    """The chance that a positive row has a higher value than a negative one. A tie counts half."""
+    levels = stats.rankdata(values.round(10), method="dense")
+    positive, negative = np.bincount(levels, weights * is_positive), np.bincount(levels, weights * ~is_positive)
+    return float(positive @ (negative.cumsum() - negative / 2) / (positive.sum() * negative.sum()))
+
+
+def _average_precision(model: Any, X: Any, Y: Array, sample_weight: Array | None = None) -> float:
+    """Label-ranking average precision, over the rows that have a label."""
+    if not (labelled := Y.any(axis=1)).any():
+        return np.nan
+    values = model.predict_proba(X) if hasattr(model, "predict_proba") else model.decision_function(X)
+    if isinstance(values, list):  # one array for each label, as forests give
+        values = np.column_stack(
+            [1 - each[:, 0] * (classes[0] == 0) for each, classes in zip(values, model.classes_, strict=True)]
+        )
+    weights = None if sample_weight is None else sample_weight[labelled]
+    return float(metrics.label_ranking_average_precision_score(Y[labelled], values[labelled], sample_weight=weights))
+
+
+def _f_measure(model: Any, X: Any, Y: Array, sample_weight: Array | None = None) -> float:
+    true, predicted = Y > 0, model.predict(X) > 0
+    return _mean_over_rows(true, predicted, (true.sum(axis=1) + predicted.sum(axis=1)) / 2, sample_weight)
+
+
+def _recall(model: Any, X: Any, Y: Array, sample_weight: Array | None = None) -> float:
+    true, predicted = Y > 0, model.predict(X) > 0
+    return _mean_over_rows(true, predicted, true.sum(axis=1), sample_weight)
+
+
+def _mean_over_rows(true: Array, predicted: Array, divisors: Array, weights: Array | None) -> float:
+    """Each row's hits over its divisor. As in Mulan, a row without labels scores 1 if none is predicted, else 0."""
+    rightly_empty = np.where(predicted.any(axis=1), 0.0, 1.0)
+    scores = np.divide((true & predicted).sum(axis=1), divisors, out=rightly_empty, where=divisors > 0)
+    return float(np.average(scores, weights=weights))
+
+
+def _hamming_loss(model: Any, X: Any, Y: Array, sample_weight: Array | None = None) -> float:
+    return float(np.average((model.predict(X) != Y).mean(axis=1), weights=sample_weight))

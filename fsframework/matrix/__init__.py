@@ -1,0 +1,1 @@
+"""One interface over dense and sparse matrices, and the products behind it."""

@@ -1,0 +1,1 @@
+"""The objective, points on it, the residual, and the contract of a solver."""

@@ -1,0 +1,148 @@
+"""Compiled work on single rows: the composed prox, the residual and the level at which a row enters."""
+
+from math import copysign
+from typing import NamedTuple
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.runtime.compiling import call_row_function, compiled, inlined, leaf
+from fsframework.runtime.padding import SPARE
+from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
+
+
+class RowPenalty(NamedTuple):
+    """A sparsity term on some rows. The first ``n_nonnegative`` of them may not be negative."""
+
+    value: int
+    prox: int
+    parameters: Array
+    levels: Array
+    scales: Array
+    n_nonnegative: int
+
+
+# One rule composes all terms: threshold the magnitudes, call the prox, and restore the signs.
+
+
+@inlined
+def thresholded(point: float, slope: float, nonnegative: bool, step: float) -> float:
+    """The magnitude that is left after a step down the slope of the terms on magnitudes."""
+    return max((point if nonnegative else copysign(point, 1.0)) - slope * step, 0.0)
+
+
+@inlined
+def apply_prox(magnitudes: Array, step: float, level: float, scale: float, prox: int, parameters: Array) -> None:
+    """Overwrite one row of magnitudes with their prox. A term's prox never sees a row of zeros."""
+    size = 0.0
+    for c in range(len(magnitudes)):
+        size += magnitudes[c]
+    if level > 0.0 and size > 0.0:
+        for c in range(len(magnitudes) if scale != 1.0 else 0):
+            magnitudes[c] *= scale
+        call_row_function(prox, magnitudes, level, step * scale, parameters)
+        for c in range(len(magnitudes) if scale != 1.0 else 0):
+            magnitudes[c] /= scale
+
+
+@inlined
+def shrink(j: int, r: int, point: Array, shrunk: Array, step: float, penalty: RowPenalty) -> None:
+    """The whole rule for row j, padded. ``shrunk`` holds the slopes on entry, and the new row on exit."""
+    _, prox, parameters, levels, scales, n_nonnegative = penalty
+    for c in range(0, r, lanes(point)):
+        store(shrunk, c, thresholded(load(point, c), load(shrunk, c), j < n_nonnegative, step))
+    apply_prox(shrunk[:r], step, levels[j], scales[j], prox, parameters)
+    for c in range(0, r, lanes(point)):
+        store(shrunk, c, copysign(load(shrunk, c), load(point, c)))
+
+
+@compiled
+def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty, screen: bool) -> Array:
+    """The norm of ``(w - prox(w - step gradient)) / step`` for each row. Rows with no step are pinned.
+
+    With ``screen``, a zero row whose gradient is within its level is known to stay zero.
+    """
+    violations, room = np.empty(len(W)), np.empty((2, W.shape[1] + SPARE))
+    _fill_violations(W, gradient, slopes, steps, penalty, screen, violations, room)
+    return violations
+
+
+@leaf
+def _fill_violations(
+    W: Array,
+    gradient: Array,
+    slopes: Array,
+    steps: Array,
+    penalty: RowPenalty,
+    screen: bool,
+    violations: Array,
+    room: Array,
+) -> None:
+    (d, r), point, shrunk = W.shape, room[0], room[1]
+    for j in range(d):
+        pull = size = squares = zero(W)
+        for c in range(0, r, lanes(W)):
+            row, along = load_within(W, (j, c)), load_within(gradient, (j, c))
+            pull, size = pull + along * along, size + copysign(row, 1.0)
+            store(point, c, row - along * steps[j])
+        violations[j] = 0.0
+        if steps[j] > 0.0 and not (screen and total(pull) <= penalty.levels[j] ** 2 and total(size) == 0.0):
+            for c in range(0, r, lanes(W)):
+                store(shrunk, c, load_within(slopes, (j, c)) if len(slopes) else zero(W))
+            shrink(j, r, point, shrunk, steps[j], penalty)
+            for c in range(0, r, lanes(W)):
+                move = load(shrunk, c) - load_within(W, (j, c))
+                squares = squares + move * move
+            violations[j] = np.sqrt(total(squares)) / steps[j]
+
+
+@compiled
+def penalty_value(W: Array, penalty: RowPenalty) -> float:
+    """The sum of the sparsity term over the rows."""
+    value, _, parameters, levels, scales, _ = penalty
+    magnitudes = np.empty(W.shape[1])
+    total = 0.0
+    for j in range(len(W)):
+        size = 0.0
+        for c in range(W.shape[1]):
+            magnitudes[c] = scales[j] * abs(W[j, c])
+            size += magnitudes[c]
+        if size > 0.0 and levels[j] > 0.0:
+            total += call_row_function(value, magnitudes, levels[j], 0.0, parameters) / scales[j]
+    return total
+
+
+@compiled
+def entering_levels(pull: Array, steps: Array, prox: int, parameters: Array) -> Array:
+    """For each row of net slopes, the least level at which the prox maps a step along it to zero.
+
+    The largest entry of the prox falls to zero, usually along a line. A secant through the last two
+    levels that were too low finds that point at once, and bisection takes over where it does not.
+    """
+    d, r = pull.shape
+    entering, row = np.empty(d), np.empty(r)
+    for j in range(d):
+        size = 0.0
+        for c in range(r):
+            size = max(size, pull[j, c])
+        low, high, level, estimate = 0.0, np.inf, 0.75 * size, -1.0
+        for attempt in range(200 if size > 0.0 else 0):
+            for c in range(r):
+                row[c] = steps[j] * pull[j, c]
+            call_row_function(prox, row, level, steps[j], parameters)
+            left = 0.0
+            for c in range(r):
+                left = max(left, row[c] / steps[j])
+            if left > 0.0:
+                if abs(level - estimate) > 2e-12 * level:
+                    estimate = level + left * (level - low) / (size - left) if left < size else -1.0
+                low, size = level, left
+            else:
+                high = level
+            if high - low <= 4e-12 * low:
+                break
+            level = estimate * (1 - 1e-12) if estimate * (1 - 1e-12) > low else estimate * (1 + 1e-12)
+            if attempt > 8 or not low < level < high:
+                level = 0.5 * (low + high) if high < np.inf else 2.0 * low
+        entering[j] = high if size > 0.0 else 0.0
+    return entering

@@ -1,0 +1,146 @@
+"""Refuse a term whose gradient, prox or facts contradict its value, before a solver is misled by them.
+
+This costs a few dozen calls of each term. Built-in terms are spared it, and `check_term` goes much further.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
+from fsframework.probing.facts import form_faults, implicit_matrix_faults, quadratic_faults
+from fsframework.probing.fault import KINK, Fault
+from fsframework.probing.proxes import prox_faults, telling_sizes
+from fsframework.probing.slopes import kink_near, slope_faults
+from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
+from fsframework.terms.base import Term, checked_gradient
+from fsframework.terms.loss import Loss
+from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.sparsity import Sparsity
+
+if TYPE_CHECKING:
+    from fsframework.problem.objective import Objective
+    from fsframework.problem.point import Point
+
+_PROX_TOLERANCE = 1e-6  # loose enough for a term in single precision
+_SIZES_OF_ROWS = 6
+_ROWS_AT_A_POINT = 3  # of the support, and as many of the others
+
+
+def strangers(objective: Objective) -> list[Loss | Sparsity | Regularizer]:
+    """The terms that are not built in."""
+    return [term for term in objective.terms if not term.is_built_in]
+
+
+def vet_terms(objective: Objective, needs_gradients: bool) -> None:
+    """Probe each stranger once for each training set. Without ``needs_gradients``, a kink is no fault."""
+    for term in strangers(objective):
+        if needs_gradients:
+            _require_gradient(term, objective)
+        key = "vetted", term.identity(ignore="strength"), objective.nonnegative, objective.alpha > 0
+        faults = objective.data.cached(key, partial(_first_faults, term, objective))
+        _refuse(term, (fault for fault in faults if needs_gradients or fault.kind != KINK))
+
+
+def vet_point(point: Point, and_around: bool = False) -> None:
+    """Probe each stranger at a solver's point, where it matters most."""
+    for term in strangers(point.objective):
+        _refuse(term, faults_at(term, point, and_around))
+
+
+def _refuse(term: Term, faults: Iterable[Fault]) -> None:
+    for fault in faults:
+        raise PluginError(fault.sentence(term))
+
+
+def _require_gradient(term: Loss | Sparsity | Regularizer, objective: Objective) -> None:
+    if isinstance(term, Sparsity):
+        method, has_it = "prox", term.provides("prox") or not objective.alpha
+    else:
+        method, has_it = "gradient", term.has_gradient if isinstance(term, Regularizer) else term.provides("gradient")
+    if not has_it:
+        advice = ' Its cvxpy form is enough for solver="cvxpy".' if term.provides("cvxpy_expression") else ""
+        raise PluginError(f"{term.missing(method)}{advice}")
+
+
+def _first_faults(term: Loss | Sparsity | Regularizer, objective: Objective) -> list[Fault]:
+    random, data = np.random.default_rng(0), objective.data
+    if isinstance(term, Sparsity):
+        return list(_sparsity_faults(term, objective, random))
+    faults, surface = list[Fault](), surface_of(term, objective)
+    if isinstance(term, Regularizer) and term.is_form and (form := term.form(data)):
+        faults += implicit_matrix_faults(form, data.n_features, term.on_magnitudes, random)
+        if is_only_a_form(term):
+            return faults
+        faults += form_faults(form, surface, surface.random_point(surface.scale, random))
+    if surface.gradient is None:
+        return faults
+    checked_gradient(term, surface.gradient(np.zeros(surface.shape)), surface.shape)
+    for scale in (surface.scale, 1.0):
+        point = surface.random_point(scale, random)
+        faults += slope_faults(surface, point, f"at entries near {scale:.2g}", random)
+        if isinstance(term, Loss):
+            faults += quadratic_faults(term, 10 * point, data.Y)
+    return [*faults, *slope_faults(surface, np.zeros(surface.shape), "at zero", random)]
+
+
+def is_only_a_form(term: Term) -> bool:
+    """Whether the value and the gradient both come from a quadratic form, and so cannot disagree."""
+    return isinstance(term, Regularizer) and term.is_form and not (term.provides("value") or term.provides("gradient"))
+
+
+def surface_of(term: Loss | Regularizer, objective: Objective) -> Surface:
+    if isinstance(term, Loss):
+        return loss_surface(term, objective.data.Y, objective.data.sample_weight)
+    return regularizer_surface(term, objective.data, objective.nonnegative)
+
+
+def _sparsity_faults(term: Sparsity, objective: Objective, random: np.random.Generator) -> Iterator[Fault]:
+    r = objective.data.n_targets
+    if term.vanishes and term.provides("value") and term.value(np.ones(r), 1.0) != 0:
+        yield Fault("vanishes = True is false", "value() is not zero")
+    penalised = np.flatnonzero((objective.levels > 0) & (objective.steps > 0))
+    if len(penalised) and term.provides("prox"):
+        j = penalised[len(penalised) // 2]
+        level, step = objective.levels[j], objective.steps[j] * objective.scales[j]
+        for size in telling_sizes(level, step, objective.data.typical_weight * objective.scales[j], _SIZES_OF_ROWS):
+            yield from prox_faults(term, size * random.uniform(0.1, 1, r), level, step, _PROX_TOLERANCE, random)
+
+
+def faults_at(term: Loss | Sparsity | Regularizer, point: Point, and_around: bool = False) -> Iterator[Fault]:
+    """What is wrong with a term at a point. With ``and_around``, a kink close by counts too."""
+    objective, random = point.objective, np.random.default_rng(0)
+    if isinstance(term, Sparsity):
+        for j, magnitudes in _rows_before_the_prox(point) if objective.has_residual else ():
+            level, step = objective.levels[j], objective.steps[j] * objective.scales[j]
+            yield from prox_faults(term, objective.scales[j] * magnitudes, level, step, _PROX_TOLERANCE, random)
+        return
+    surface = surface_of(term, objective)
+    if is_only_a_form(term) or surface.gradient is None:
+        return
+    seen = point.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
+    if isinstance(term, Loss):
+        yield from quadratic_faults(term, seen, objective.data.Y)
+    elif term.is_form and (form := term.form(objective.data)):
+        yield from form_faults(form, surface, seen)
+    yield from slope_faults(surface, seen, "at the solver's weights", random)
+    if and_around:
+        yield from kink_near(surface, seen, random)
+
+
+def _rows_before_the_prox(point: Point) -> Iterator[tuple[int, Array]]:
+    """The magnitudes that the residual passes to the prox, for some active rows and the zero rows that pull most."""
+    objective = point.objective
+    magnitudes = np.abs(point.before_prox)
+    sizes = np.linalg.norm(magnitudes, axis=1) * (objective.levels > 0)
+    largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    is_active = np.isin(largest_first, point.support)
+    active, others = largest_first[is_active], largest_first[~is_active]
+    spread = np.unique(np.linspace(0, len(active) - 1, min(len(active), _ROWS_AT_A_POINT)).astype(int))
+    for j in np.concatenate([active[spread], others[:_ROWS_AT_A_POINT]]):
+        yield j, magnitudes[j]

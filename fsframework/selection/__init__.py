@@ -1,0 +1,1 @@
+"""The contracts of stages and scorers, and running a recipe."""

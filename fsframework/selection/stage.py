@@ -1,0 +1,115 @@
+"""The contracts of stages and scorers, from which recipes are made."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from fsframework.base.aliases import Array, Fraction
+from fsframework.base.errors import PluginError
+from fsframework.terms.base import Term
+
+if TYPE_CHECKING:
+    from fsframework.data.training import Data
+    from fsframework.problem.objective import Objective
+
+
+@dataclass(eq=False)
+class Ranking:
+    """What a stage found.
+
+    Attributes
+    ----------
+    features : ndarray
+        Column positions, best first. Those beyond the budget extend the selector's ``ranking_``. Features
+        chosen earlier are skipped for you, and constant ones go last.
+    scores : ndarray of shape (d,), optional
+        Higher is better.
+    weights : ndarray of shape (d, r), optional
+        The weights of the stage's model.
+    inactive : ndarray of shape (d,), optional
+        A mask of the features that the model gives no weight.
+    diagnostics : dict
+        Anything else worth showing.
+    """
+
+    features: Array
+    scores: Array | None = None
+    weights: Array | None = None
+    inactive: Array | None = None
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Stage(Term):
+    """One step of a recipe. Define `select`.
+
+    Attributes
+    ----------
+    honors_weights : bool
+        True if the stage uses ``data.sample_weight``. Otherwise it refuses weighted data.
+    honors_penalty_weights : bool
+        True if the stage uses ``data.penalty_weights``. A recipe without such a stage refuses them.
+    """
+
+    kind: ClassVar[str] = "stage"
+    honors_weights: ClassVar[bool] = False
+    honors_penalty_weights: ClassVar[bool] = False
+
+    share: Fraction | None = field(default=None, kw_only=True)
+
+    def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
+        """Rank at least ``budget`` usable features beyond those already ``chosen``, if there are so many."""
+        raise self.missing("select")
+
+    def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective | None:
+        """The objective that the stage minimises, if it has one, for ``fsframework check``."""
+        return None
+
+    def refusals(self, data: Data) -> list[str]:
+        reasons = super().refusals(data)
+        if data.sample_weight is not None and not self.honors_weights:
+            reasons.append(f"The {self.label} cannot honour sample_weight or class_weight.")
+        return reasons
+
+
+@dataclass
+class Scorer(Stage):
+    """Gives each feature a score. Define `score`. A scorer serves as a stage, or as penalty weights."""
+
+    kind: ClassVar[str] = "scorer"
+    _formula = ("score",)
+
+    def score(self, data: Data) -> Array:
+        """One score per feature, shape (d,). Higher is better."""
+        raise self.missing("score")
+
+    def score_among(self, data: Data, features: Array) -> Array:
+        """The scores of some features as if there were no others. Override it if scores depend on each other."""
+        return np.asarray(self.scores(data)[features])
+
+    def scores(self, data: Data) -> Array:
+        """The checked and cached result of `score`, zero for features that are not usable."""
+
+        def build() -> Array:
+            scores = np.asarray(self.score(data), dtype=float)
+            if scores.shape != (data.n_features,) or np.isnan(scores[data.usable]).any():
+                raise PluginError(f"score() of the {self.label} must return {data.n_features} numbers without NaN.")
+            return np.where(data.usable, scores, 0.0)
+
+        return data.cached(("scores", self.identity(ignore="share")), build)
+
+    def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
+        scores = self.scores(data)
+        return Ranking(best_first(scores), scores)
+
+
+def best_first(*keys: Array) -> Array:
+    """Order positions by falling keys. Values equal to ten digits tie, and go to the next key, then by position."""
+    rounded = []
+    for key in reversed(keys):
+        mantissa, exponent = np.frexp(np.asarray(key, dtype=float))
+        rounded.append(-np.ldexp(np.round(mantissa * 2.0**33), exponent - 33))
+    return np.lexsort(rounded)
