@@ -37,8 +37,8 @@ from .runtime.memory import require_memory as require_memory
 from .runtime.padding import padded_zeros as padded_zeros
 from .runtime.progress import progress as progress
 from .runtime.threads import thread_map as thread_map
+from .selection.counts import round_half_up as round_half_up
 from .selection.penalty_weights import weights_from_scorer as weights_from_scorer
-from .selection.pipeline import round_half_up as round_half_up
 from .selection.stage import Ranking as Ranking
 from .selection.stage import Scorer as Scorer
 from .selection.stage import Stage as Stage

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import cloudpickle
@@ -91,7 +92,7 @@ def _behaviour_faults(term: Term, data: Data) -> list[str]:
         return []
     assert isinstance(term, Stage)
     before, k = (data.X.toarray(), data.Y.copy()), min(4, data.n_features)
-    first, second = (run_recipe([term], data.variant(), k).selected for _ in range(2))
+    first, second = (run_recipe([term], replace(data), k).selected for _ in range(2))
     faults = [] if np.array_equal(first, second) else [f"The {term.label} selects other features when it runs again."]
     if not (np.array_equal(before[0], data.X.toarray()) and np.array_equal(before[1], data.Y)):
         faults.append(f"The {term.label} modifies the data.")

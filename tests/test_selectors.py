@@ -44,6 +44,7 @@ def test_scikit_learn_checks_of_names_and_output(selector, check):
 @pytest.mark.parametrize(
     ("k", "count"), [(None, 12), (1, 1), (24, 24), (1.0, 24), (0.0625, 2), (0.001, 1), (np.int64(5), 5)]
 )
+@pytest.mark.filterwarnings("ignore:The model is empty")
 def test_exactly_k_features_come_back(k, count):
     X, y = problems.classes()
     selector = DRFS(k, alpha=1e6).fit(X, y)

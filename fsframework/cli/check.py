@@ -9,17 +9,18 @@ from fsframework.base.errors import InputError
 from fsframework.base.safe_text import printable
 from fsframework.checking.comparison import CHECK_TOL, check_objective
 from fsframework.cli import inputs
-from fsframework.config.building import walk
 from fsframework.config.recipes import load_recipe
 from fsframework.problem.solver import Solver
-from fsframework.selection.pipeline import feature_count, run_stages
+from fsframework.selection.counts import feature_count
+from fsframework.selection.pipeline import run_stages
 from fsframework.solvers.fast.solver import FastSolver
+from fsframework.terms.base import walk
 
 
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
-    data = inputs.training_data(inputs.read(arguments.data, arguments), arguments)
+    data = inputs.all_rows(inputs.read(arguments.data, arguments), arguments)
     k = feature_count(inputs.parse_count(arguments.k), data.n_features, len(data.keep))
     reports = []
     for stage, chosen, budget, _ in run_stages(stages, data, k):

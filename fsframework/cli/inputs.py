@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError, nearest_hint
-from fsframework.config.building import describe, walk
+from fsframework.config.building import describe
 from fsframework.config.registry import run_plugin_file
 from fsframework.data.training import Data
-from fsframework.data.validation import selection_data
+from fsframework.data.validation import checked_rows, training_data
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
 from fsframework.selection.stage import Stage
+from fsframework.terms.base import walk
 
 note = logging.getLogger("fsframework").info
 _WITHOUT_EFFECT_ON_RESULTS = ("output", "output_format", "report", "jobs")
@@ -113,24 +114,14 @@ def kept_features(arguments: SimpleNamespace, names: list[str]) -> list[str]:
     return [name for kept in levels for name in ([kept] if kept in names else levels[kept] or [kept])]
 
 
-def training_data(dataset: Dataset, arguments: SimpleNamespace) -> Data:
+def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
     """All rows of a data set, with empty cells filled."""
-    names = list(dataset.feature_names)
-    X = dataset.X.to_numpy() if hasattr(dataset.X, "to_numpy") else dataset.X.tocsc()
-    if np.isnan(X.data if hasattr(X, "tocsc") else X).any():
-        from fsframework.data.imputation import imputer
-
-        X = imputer().fit_transform(X)
+    names = dataset.feature_names
+    features, targets = checked_rows(dataset.X, dataset.y, dataset.task, dataset.sample_weight, names=names)
+    if features.has_empty_cells:
         note("Filled each empty cell with the median of its column.")
-    data = selection_data(
-        X,
-        dataset.y,
-        task=dataset.task,
-        sample_weight=dataset.sample_weight,
-        class_weight=arguments.class_weight,
-        keep=kept_features(arguments, names),
-        feature_names=names,
-    )
+    keep = kept_features(arguments, names)
+    data = training_data(features.filled(features), targets, class_weight=arguments.class_weight, keep=keep)
     if constant := int(np.count_nonzero(~data.usable)):
         note("%d constant column(s) rank last.", constant)
     return data

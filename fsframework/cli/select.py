@@ -15,7 +15,8 @@ from fsframework.data.training import Data
 from fsframework.files.dataset import Dataset
 from fsframework.output.summary import feature_rows, feature_table, versions
 from fsframework.output.writing import check_outputs, write_atomically
-from fsframework.selection.pipeline import Selection, feature_count, run_recipe
+from fsframework.selection.counts import feature_count
+from fsframework.selection.pipeline import Selection, run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.solving.functions import follow_path
@@ -32,7 +33,7 @@ def run(arguments: SimpleNamespace) -> None:
     check_outputs(
         [arguments.output, arguments.report], inputs.input_files(arguments, [dataset], [arguments.recipe], stages)
     )
-    data = inputs.training_data(dataset, arguments)
+    data = inputs.all_rows(dataset, arguments)
     selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
 
     task = {"classes": "classes", "multilabel": "labels", "regression": "real-valued target(s)"}[data.task]

@@ -1,6 +1,6 @@
 """Build validated term objects from names, tables and objects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -79,16 +79,6 @@ def _parameter(term_class: type[Term], name: str, value: Any, place: str, folder
     if value is None and type(None) in get_args(annotation):
         return None
     return build_term(base, value, f"{place}.{name}", folder)
-
-
-def walk(terms: Any) -> Iterator[Term]:
-    """Every term in a term or a list of terms, nested ones included."""
-    if isinstance(terms, Term):
-        yield terms
-        terms = list(terms.get_params(deep=False).values())
-    if isinstance(terms, list | tuple):
-        for item in terms:
-            yield from walk(item)
 
 
 def describe(value: Any) -> Any:

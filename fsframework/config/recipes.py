@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from fsframework.base.errors import RecipeError, nearest_hint
-from fsframework.config.building import build_terms, set_parameter, walk
+from fsframework.config.building import build_terms, set_parameter
 from fsframework.config.registry import registry
 from fsframework.selection.stage import Stage
-from fsframework.terms.base import term_name
+from fsframework.terms.base import term_name, walk
 
 FORMAT_VERSION = 1
 _KEYS = ("stages", "description", "version")

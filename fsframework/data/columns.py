@@ -6,6 +6,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
+from fsframework.matrix.storage import is_sparse
 
 _THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
 _WORTH_COMPACTING = 100_000
@@ -14,14 +15,14 @@ _WORTH_COMPACTING = 100_000
 def column_ranges(values: Any) -> tuple[Array, Array]:
     """The least and the greatest value of each column of a dense or sparse matrix."""
     lowest, highest = values.min(axis=0), values.max(axis=0)
-    if not isinstance(values, np.ndarray):
+    if is_sparse(values):
         lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
     return lowest.astype(float), highest.astype(float)
 
 
 def compact(values: Any) -> Any:
     """A large dense matrix that is mostly zeros as a CSC array, on which everything is faster. Any other as it is."""
-    if not isinstance(values, np.ndarray) or values.size < _WORTH_COMPACTING:
+    if is_sparse(values) or values.size < _WORTH_COMPACTING:
         return values
     lines = values.T if values.flags.f_contiguous else values
     present = lines != 0
@@ -46,25 +47,27 @@ def z_scores(values: Any, weights: Array | None, lowest: Array, highest: Array) 
     """Centre and scale the columns (population deviation) in a copy. Constant columns become zero."""
     # Dividing by the range first keeps the squares of very large or very small values finite.
     ranges = np.where(lowest < highest, highest - lowest, np.inf)
-    if isinstance(values, np.ndarray):
-        scaled = np.subtract(values, lowest, dtype=float)
-        scaled /= ranges
-        matrix = Matrix(scaled)
-        scaled -= matrix.means(weights)
-    else:
+    if is_sparse(values):
         scaled = values.astype(float, copy=True)
         counts = np.diff(scaled.indptr)
         scaled.data -= np.repeat(np.where(counts == scaled.shape[0], lowest, 0.0), counts)
         scaled.data /= np.repeat(ranges, counts)
-        matrix = Matrix(scaled).minus(Matrix(scaled).means(weights))
-    total = values.shape[0] if weights is None else weights.sum()
-    deviations = np.sqrt(matrix.squared_norms(weights) / total)
-    deviations[deviations == 0] = 1.0
-    if matrix.right is None:
-        scaled /= deviations
-        return matrix
-    matrix.values.data /= np.repeat(deviations, np.diff(matrix.values.indptr))
-    return Matrix(matrix.values, matrix.left, matrix.right / deviations)
+        centered = Matrix(scaled).minus(Matrix(scaled).means(weights))
+        scaled, ones, means = centered.parts()
+        deviations = _deviations(centered, weights)
+        scaled.data /= np.repeat(deviations, np.diff(scaled.indptr))
+        return Matrix(scaled, ones, means / deviations)
+    scaled = np.subtract(values, lowest, dtype=float)
+    scaled /= ranges
+    scaled -= Matrix(scaled).means(weights)
+    scaled /= _deviations(Matrix(scaled), weights)
+    return Matrix(scaled)
+
+
+def _deviations(centered: Matrix, weights: Array | None) -> Any:
+    total = centered.shape[0] if weights is None else weights.sum()
+    deviations = np.sqrt(centered.squared_norms(weights) / total)
+    return np.where(deviations > 0, deviations, 1.0)
 
 
 def first_copies(X: Matrix, candidates: Array, signed: bool) -> Array:

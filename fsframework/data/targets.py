@@ -1,117 +1,92 @@
-"""Turn the caller's targets into a matrix, and decide which task they pose."""
+"""Everything that is known about each row, other than its features."""
 
-from dataclasses import dataclass
-from typing import Any, get_args
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array, Task
-from fsframework.base.errors import InputError, nearest_hint
-from fsframework.runtime.memory import require_memory
-
-_CHOOSE_TASK = (
-    'Say which with task="classes" or task="regression" (--task classes or --task regression on the command line).'
-)
+from fsframework.base.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Targets:
-    """An n x r float matrix, the task it poses and a name for each column."""
+    """An n x r float matrix, the task it poses and a name for each column.
+
+    Attributes
+    ----------
+    sample_weight : ndarray or None
+    groups : ndarray or None
+        For each row, the number of the group that folds must keep whole.
+    """
 
     Y: Array
     task: Task
     names: Array
+    sample_weight: Array | None = None
+    groups: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+    def rows(self, index: Array) -> Targets:
+        weights, groups = (None if each is None else each[index] for each in (self.sample_weight, self.groups))
+        return replace(self, Y=self.Y[index], sample_weight=weights, groups=groups)
+
+    @cached_property
+    def y(self) -> Array:
+        """The targets as scikit-learn takes them: class names, 0/1 labels or real values."""
+        if self.task == "multilabel":
+            return self.Y.astype(np.int8)
+        if self.task == "regression":
+            return self.Y[:, 0] if len(self.names) == 1 else self.Y
+        has_fractions = self.names.dtype.kind == "f" and (self.names != np.round(self.names)).any()
+        return np.asarray((self.names.astype(str) if has_fractions else self.names)[self.Y.argmax(axis=1)])
+
+    def weighted(self, sample_weight: Any = None, class_weight: Any = None) -> Targets:
+        """With these weights on top of its own."""
+        if sample_weight is None and class_weight is None:
+            return self
+        weights = np.ones(len(self)) if self.sample_weight is None else self.sample_weight
+        if sample_weight is not None:
+            weights = weights * weight_vector(sample_weight, len(self), "sample_weight")
+        if class_weight is not None:
+            if self.task != "classes":
+                raise InputError(f"class_weight needs one class per row, but the task is {self.task}.")
+            members = self.Y > 0
+            weights = weights * (members @ _class_factors(class_weight, self.names.tolist(), weights @ members))
+        if not weights.any():
+            raise InputError("All sample weights are zero.")
+        return replace(self, sample_weight=None if (weights == 1).all() else weights)
+
+    def without_absent_classes(self) -> Targets:
+        """A fold, or the rows of positive weight, may lack a class."""
+        if self.task != "classes" or (present := self.Y.any(axis=0)).all():
+            return self
+        return replace(self, Y=np.ascontiguousarray(self.Y[:, present]), names=self.names[present])
 
 
-def encode_targets(y: Any, task: str = "auto", as_given: bool = False) -> Targets:
-    """Encode classes as 0/1 columns in sorted order, labels as 0/1, and keep real values.
-
-    With ``as_given``, the values of a 2-D ``y`` are left as they are.
-    """
-    if task not in ("auto", *get_args(Task)):
-        raise InputError(f"Unknown task {task!r}. {nearest_hint(str(task), ['auto', *get_args(Task)])}")
-    if y is None:
-        raise InputError("Feature selection requires y to be passed, but the target y is None.")
-    if hasattr(y, "toarray"):
-        require_memory(2.0 * y.shape[0] * y.shape[-1], f"y {y.shape}")
-    values = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
-    if values.ndim not in (1, 2) or values.size == 0:
-        raise InputError(f"y must be a non-empty 1-D or 2-D array, but its shape is {values.shape}.")
-    names = np.asarray(list(y.columns)) if hasattr(y, "columns") else None
-    values = _without_objects(values)
-    if values.dtype.kind == "c":
-        raise InputError("Complex data not supported: y holds complex numbers.")
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        row = np.argwhere(~np.isfinite(values))[0, 0]
-        raise InputError(f"y contains NaN or infinity, first in row {row} (counting from 0).")
-    one_column = values.ndim == 1 or (values.shape[1] == 1 and not as_given)
-    if one_column and task != "multilabel":
-        categorical = str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
-        return _encode_column(values.ravel(), "classes" if categorical and task == "auto" else task, names)
-    return _encode_table(values.reshape(len(values), -1), task, as_given, names)
+def weight_vector(weights: Any, length: int, name: str) -> Array:
+    try:
+        vector = np.array(weights, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers.") from None
+    if vector.shape != (length,):
+        raise InputError(f"{name} must have shape ({length},), but its shape is {vector.shape}.")
+    if not (np.isfinite(vector) & (vector >= 0)).all():
+        raise InputError(f"{name} must be finite and not negative.")
+    return vector
 
 
-def _without_objects(values: Array) -> Array:
-    """Make an object array all numbers or all text."""
-    if values.dtype != object:
-        return values
-    from pandas import isna
-
-    if (missing := isna(values)).any():
-        row = np.argwhere(missing)[0, 0]
-        raise InputError(f"y has a missing value (None or NaN), first in row {row} (counting from 0).")
-    typed = np.array(values.tolist())
-    return typed if typed.dtype.kind in "biufc" else values.astype(str)
-
-
-def _encode_column(values: Array, task: str, names: Array | None) -> Targets:
-    numeric = values.dtype.kind in "iuf"
-    if task == "regression" or (task == "auto" and numeric and (values != np.round(values)).any()):
-        return _encode_table(values[:, None], "regression", False, names)
-    classes, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(classes) < 2:
-        raise InputError(f"y has only one class ({classes[0].item()!r}), so no feature can tell classes apart.")
-    if task == "auto" and numeric and _could_be_measurements(classes, counts):
-        raise InputError(
-            f"y holds {len(classes)} distinct whole numbers in {len(values)} rows, which could be classes "
-            f"or measurements. {_CHOOSE_TASK}"
-        )
-    if len(classes) == len(values) > 20:
-        raise InputError(f"Each of the {len(values)} rows of y is its own class. Is y a column of sample names?")
-    require_memory(3 * len(values) * len(classes), f"y ({len(values):,} rows in {len(classes):,} classes)")
-    Y = np.zeros((len(values), len(classes)))
-    Y[np.arange(len(values)), codes] = 1.0
-    return Targets(Y, "classes", classes)
-
-
-def _could_be_measurements(classes: Array, counts: Array) -> bool:
-    """Few values are classes. So are up to 100 consecutive codes from 0 or 1 that all recur."""
-    if len(classes) <= 20:
-        return bool(len(classes) > max(10, counts.sum() / 2))
-    codes = classes[0] in (0, 1) and classes[-1] - classes[0] == len(classes) - 1
-    return not (codes and len(classes) <= 100 and counts.min() >= 3)
-
-
-def _encode_table(values: Array, task: str, as_given: bool, names: Array | None) -> Targets:
-    if values.dtype.kind not in "biuf":
-        raise InputError("y holds text, which can only be one column of class names.")
-    names = np.arange(values.shape[1]) if names is None else names
-    if not as_given and (values[-1] == values[0]).all() and (values == values[0]).all():
-        raise InputError("y is the same in every row, so no feature can explain it.")
-    present = values == 1
-    binary = task != "regression" and bool(
-        np.count_nonzero(present) == np.count_nonzero(values) or (present | (values == -1)).all()
-    )
-    if task == "regression" or (task == "auto" and not binary):
-        if task == "auto" and not as_given and (values == np.round(values)).all():
-            raise InputError(
-                "y has several columns of whole numbers that are not all 0/1 or -1/+1. For measurements, say "
-                'task="regression". For task="classes", give one column.'
-            )
-        return Targets(np.ascontiguousarray(values, dtype=float), "regression", names)
-    if not binary:
-        raise InputError(f"With task={task!r}, a table of targets must hold only 0/1 or -1/+1.")
-    if task == "classes" and (present.sum(axis=1) != 1).any():
-        raise InputError('With task="classes", each row of a table of targets must mark exactly one class.')
-    Y = np.ascontiguousarray(values if as_given else present, dtype=float)
-    return Targets(Y, "classes" if task == "classes" else "multilabel", names)
+def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Array:
+    if isinstance(class_weight, Mapping):
+        if unknown := [name for name in class_weight if name not in classes]:
+            raise InputError(f"class_weight names {unknown[0]!r}, which is not a class of y.")
+        return weight_vector([class_weight.get(name, 1.0) for name in classes], len(classes), "class_weight")
+    if not isinstance(class_weight, str) or class_weight != "balanced":
+        raise InputError(f'class_weight must be "balanced", a dict or None, not {class_weight!r}.')
+    return np.asarray(totals.sum() / max(np.count_nonzero(totals), 1) / np.where(totals > 0, totals, 1.0))

@@ -13,20 +13,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
-from fsframework.config.building import describe, walk
+from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
-from fsframework.selection.pipeline import feature_count, run_recipe
+from fsframework.selection.counts import feature_count
+from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
-from fsframework.terms.base import term_name
+from fsframework.terms.base import term_name, walk
 
-_DATA_OPTIONS = ("task", "standardize", "class_weight", "keep", "penalty_weights")
+_DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights")
 
 
 class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Runs a recipe. Subclasses say which, and have ``n_features_to_select`` among their parameters."""
+    """Runs a recipe. Subclasses say which, and have ``n_features_to_select`` and ``task`` among their parameters."""
 
     def stages(self) -> list[Stage]:
         """The validated stages that the parameters stand for."""
@@ -47,7 +48,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight : array of shape (n,), optional
         """
         stages = self.stages()
-        data = selection_data(X, y, sample_weight=sample_weight, **self.data_options())
+        data = selection_data(X, y, task=self.task, sample_weight=sample_weight, **self.data_options())
         return self._fit_stages(X, data, stages, self.n_features_to_select)
 
     def _fit_stages(self, X: Any, data: Data, stages: list[Stage], k: Any) -> Self:

@@ -9,13 +9,12 @@ from sklearn.model_selection import ParameterGrid
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.config.recipes import load_recipe
-from fsframework.data.validation import selection_data
+from fsframework.data.validation import checked_rows, training_data
 from fsframework.estimators.recipe_selector import RecipeSelector
-from fsframework.evaluation.comparing import feature_counts
-from fsframework.evaluation.selecting import training_data
 from fsframework.judging.judges import Judge, make_judge
-from fsframework.judging.problems import Problem, Split, make_problem
+from fsframework.judging.problems import Problem, Split
 from fsframework.judging.workers import run_jobs
+from fsframework.selection.counts import feature_counts
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 
@@ -90,8 +89,8 @@ class FeatureSelectorCV(RecipeSelector):
         """Search the grid, and select with the best candidate. Rows of one group stay in one fold."""
         grid = list(ParameterGrid(self.param_grid or {}))
         recipes = [self.stages(overrides) for overrides in grid]
-        data = selection_data(X, y, sample_weight=sample_weight, **self.data_options())
-        problem = make_problem(X, y, groups, data.task, sample_weight)
+        problem = Problem(*checked_rows(X, y, self.task, sample_weight, groups))
+        data = training_data(problem.features, problem.targets, **self.data_options())
         counts = [
             count for count in feature_counts(self.n_features_to_select, data.n_features) if count >= len(data.keep)
         ]
@@ -137,7 +136,7 @@ def _score_grid(
 ) -> Array:
     """The score of each count and recipe on one fold."""
     train, test = problem.parts(*split)
-    data = training_data(train, options)
+    data = training_data(train.features, train.targets, **options)
     scores, known = np.empty((len(counts), len(recipes))), {}
     for column, stages in enumerate(recipes):
         for row, count in enumerate(counts):

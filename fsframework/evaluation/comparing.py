@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from fsframework.evaluation.statistics import ALL, RANDOM, summarize
 from fsframework.judging.judges import Judge, make_judge
 from fsframework.judging.problems import Problem, Split, distinct_names, make_problems
 from fsframework.judging.workers import run_jobs
-from fsframework.selection.pipeline import feature_count
+from fsframework.selection.counts import feature_counts
 
 
 def evaluate(
@@ -150,17 +149,6 @@ def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:
     if k is None and (own := own_count(selector, n_features)) is not None:
         return {feature_counts(own, n_features)[-1]: None}
     return {count: count for count in feature_counts(k, n_features)}
-
-
-def feature_counts(k: Any, n_features: int) -> list[int]:
-    """The distinct counts that ``k`` stands for on a data set, in rising order."""
-    if k is None:
-        return [count for count in (10, 20, 30, 50, 100) if count < n_features] or [feature_count(None, n_features)]
-    given = list(k) if np.ndim(k) else [k]
-    fitting = (
-        [each or 0 for each in given if not (isinstance(each, Integral) and int(each) > n_features)] or given[:1] or [0]
-    )
-    return sorted({feature_count(each, n_features) for each in fitting})
 
 
 def _score_fold(

@@ -8,7 +8,6 @@ import pandas
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
-from fsframework.data.training import default_names
 from fsframework.evaluation.selecting import check_class_weights, own_task, resolved, selections
 from fsframework.judging.problems import Problem, make_problem
 from fsframework.judging.workers import run_jobs
@@ -92,7 +91,7 @@ def stability(
     masks = np.array(run_jobs(_selected_mask, jobs, n_jobs, "Resampling")).reshape(len(problems), 2 * n_pairs, d)
 
     frequencies = masks[:, :n_resamples].mean(axis=1)
-    names = problem.feature_names or default_names(d)
+    names = problem.features.names
     frequency = pandas.Series(frequencies[0], names, name="frequency").sort_values(ascending=False, kind="stable")
     reached = np.sort(frequencies[1:], axis=1).max(axis=0)[::-1]
     permuted_frequency = pandas.Series(reached, frequency.index, name="permuted_frequency")
@@ -104,7 +103,7 @@ def stability(
 
 def _units(problem: Problem) -> Array:
     """The unit of resampling that each row belongs to, counted from 0."""
-    return np.arange(len(problem.y)) if problem.groups is None else problem.groups
+    return np.arange(len(problem.y)) if problem.targets.groups is None else problem.targets.groups
 
 
 def _permuted(problem: Problem, random: np.random.Generator) -> Problem:
@@ -116,8 +115,7 @@ def _permuted(problem: Problem, random: np.random.Generator) -> Problem:
 
     source = np.empty(len(units), dtype=np.intp)
     source[rows_by_shuffled_unit()] = rows_by_shuffled_unit()
-    weights = None if problem.sample_weight is None else problem.sample_weight[source]
-    return replace(problem, y=problem.y[source], sample_weight=weights)
+    return replace(problem, targets=replace(problem.targets.rows(source), groups=problem.targets.groups))
 
 
 def _pair(problem: Problem, fraction: float, random: np.random.Generator) -> tuple[Array, Array]:

@@ -12,12 +12,13 @@ from sklearn.base import clone
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
-from fsframework.data.training import Data, default_names
-from fsframework.data.validation import feature_positions, selection_data
+from fsframework.data.features import default_names
+from fsframework.data.validation import training_data
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
 from fsframework.judging.judges import takes_sample_weight
 from fsframework.judging.problems import Problem
-from fsframework.selection.pipeline import feature_count, run_recipe
+from fsframework.selection.counts import feature_count
+from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 
 _COUNT_PARAMETERS = ("n_features_to_select", "k", "max_features")
@@ -30,6 +31,7 @@ class ResolvedRecipe:
     stages: list[Stage]
     options: dict[str, Any]
     own_count: Any
+    task: str
 
 
 def resolved(selector: Any) -> Any:
@@ -37,18 +39,10 @@ def resolved(selector: Any) -> Any:
     if not hasattr(selector, "fit"):
         selector = FeatureSelector(recipe=selector)
     if isinstance(selector, RecipeSelector) and not hasattr(selector, "cv"):
-        return ResolvedRecipe(selector.stages(), selector.data_options(), selector.n_features_to_select)
+        return ResolvedRecipe(selector.stages(), selector.data_options(), selector.n_features_to_select, selector.task)
     if not hasattr(_last_step(selector), "get_support"):
         raise InputError(f"{type(selector).__name__} is not a feature selector: it has no get_support().")
     return selector
-
-
-def training_data(problem: Problem, options: dict[str, Any]) -> Data:
-    """The rows of a fold as a recipe sees them, under a selector's data options."""
-    options = options | {"task": problem.task, "class_weight": problem.own_class_weight(options.get("class_weight"))}
-    return selection_data(
-        problem.X, problem.y, sample_weight=problem.sample_weight, feature_names=problem.feature_names, **options
-    )
 
 
 def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) -> Iterator[tuple[Array, float]]:
@@ -56,10 +50,9 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
 
     ``problem`` holds only the training rows.
     """
-    X, y = problem.X, problem.y
     if isinstance(selector, ResolvedRecipe):
         started = perf_counter()
-        data = training_data(problem, selector.options)
+        data = training_data(problem.features, problem.targets, **selector.options)
         spent = perf_counter() - started
         for count in counts:  # graphs, paths and orders stay with the data, so later counts reuse them
             started = perf_counter()
@@ -70,8 +63,10 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
         return
     for count in counts:
         started = perf_counter()
-        fitted = _prepared(selector, count, problem).fit(problem.named(X), y, **_weight_argument(selector, problem))
-        yield _support(fitted, X.shape[1]), perf_counter() - started
+        fitted = _prepared(selector, count, problem).fit(
+            problem.for_estimators(), problem.y, **_weight_argument(selector, problem)
+        )
+        yield _support(fitted, problem.X.shape[1]), perf_counter() - started
 
 
 def _last_step(selector: Any) -> Any:
@@ -87,13 +82,17 @@ def _options(selector: Any) -> dict[str, Any]:
 
 
 def _weight_argument(selector: Any, problem: Problem) -> dict[str, Array]:
-    if problem.sample_weight is None:
+    if problem.targets.sample_weight is None:
         return {}
     last = _last_step(selector)
     if not takes_sample_weight(last.fit):
         warnings.warn(f"{type(last).__name__} takes no sample_weight, so only its judges use them.", stacklevel=2)
         return {}
-    return {"sample_weight" if last is selector else f"{selector.steps[-1][0]}__sample_weight": problem.sample_weight}
+    return {
+        "sample_weight"
+        if last is selector
+        else f"{selector.steps[-1][0]}__sample_weight": problem.targets.sample_weight
+    }
 
 
 def own_count(selector: Any, n_features: int) -> Any:
@@ -114,7 +113,7 @@ def kept_by_any(selectors: Iterable[Any], problem: Problem) -> Array:
     for selector in selectors:
         with suppress(InputError):  # the selector's own failure will name the cause
             keep = _options(selector).get("keep")
-            kept = np.union1d(kept, feature_positions(keep, problem.feature_names, problem.X.shape[1], "keep"))
+            kept = np.union1d(kept, problem.features.positions(keep, "keep"))
     return kept
 
 
@@ -125,15 +124,15 @@ def shared_class_weight(selectors: Iterable[Any]) -> Any:
 
 
 def check_class_weights(selectors: Iterable[Any], problem: Problem) -> None:
-    """Refuse the name of a class that all rows lack, which a fold could not tell from a rare class."""
+    """Refuse the name of a class that all rows lack, before it is taken for one that a fold lacks."""
     for selector in selectors:
         if isinstance(class_weight := _options(selector).get("class_weight"), Mapping):
-            problem.weights(class_weight)
+            problem.targets.weighted(class_weight=class_weight)
 
 
 def own_task(selectors: Iterable[Any], task: str) -> str:
     """The task that the caller or the selectors have named, which must agree."""
-    named = {task, *(_options(selector).get("task", "auto") for selector in selectors)} & set(get_args(Task))
+    named = {task, *(getattr(_last_step(selector), "task", "auto") for selector in selectors)} & set(get_args(Task))
     if len(named) > 1:
         raise InputError(f"The task is given both as {' and as '.join(sorted(named))}.")
     return named.pop() if named else task
@@ -146,13 +145,16 @@ def _prepared(selector: Any, count: int | None, problem: Problem) -> Any:
     parameters = last.get_params(deep=False)
     if isinstance(last, RecipeSelector):
         last.set_params(task=problem.task)
-        if "class_weight" in parameters:
-            last.set_params(class_weight=problem.own_class_weight(parameters["class_weight"]))
+        if isinstance(weights := parameters.get("class_weight"), Mapping):  # these rows may lack a rare class
+            present = problem.targets.without_absent_classes().names.tolist()
+            last.set_params(class_weight={name: weight for name, weight in weights.items() if name in present})
     if count is not None and (name := next((name for name in _COUNT_PARAMETERS if name in parameters), None)):
         last.set_params(**{name: count})
         if name == "max_features" and "threshold" in parameters:  # otherwise the threshold may leave fewer
             last.set_params(threshold=-np.inf)
-    if problem.groups is not None and "cv" in parameters:  # the selector's own tuning must keep groups whole too
+    if (
+        problem.targets.groups is not None and "cv" in parameters
+    ):  # the selector's own tuning must keep groups whole too
         repeats = {"n_repeats": 1} if "n_repeats" in parameters else {}
         folds = problem.splits(
             parameters["cv"] or 5, parameters.get("n_repeats", 1), parameters.get("random_state") or 0

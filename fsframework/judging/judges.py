@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +17,8 @@ from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
 from fsframework.judging.linear_svm import LinearSVM
 from fsframework.judging.metrics import BINARY_SCORERS, default_scorers, named_scorer
-from fsframework.judging.neighbor_models import NearestNeighbor, WeightedMLkNN
+from fsframework.judging.mlknn import WeightedMLkNN
+from fsframework.judging.nearest_neighbor import NearestNeighbor
 from fsframework.judging.problems import Problem, Split
 from fsframework.runtime.threads import serial_blas
 
@@ -41,13 +43,13 @@ class Judge:
     @serial_blas()
     def scores(self, train: Problem, test: Problem, columns: Array) -> list[float]:
         """One score for each of `metric_names`, on the z-scores of some columns."""
-        weights = train.weights(train.own_class_weight(self.class_weight))
+        weights = train.targets.weighted(class_weight=self.class_weight).sample_weight
         # Only the weights' ratios count, so that their unit does not change how strongly a model is regularised.
         weights = None if weights is None else weights / weights.mean()
         X_train, X_test = _z_scores(train.X[:, columns], test.X[:, columns], weights)
         counted = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
         for_fit = {} if weights is None else {"sample_weight": weights[counted]}
-        for_score = {} if test.sample_weight is None else {"sample_weight": test.sample_weight}
+        for_score = {} if test.targets.sample_weight is None else {"sample_weight": test.targets.sample_weight}
         scores = []
         for model in self.models.values():
             fitted = clone(model).fit(X_train[counted], train.y[counted], **for_fit)
@@ -61,7 +63,7 @@ def make_judge(
     problem: Problem, splits: Sequence[Split], model: Any = None, scoring: Any = None, class_weight: Any = None
 ) -> Judge:
     """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights."""
-    problem.weights(class_weight)  # a wrong one is refused before any work
+    problem.targets.weighted(class_weight=class_weight)  # a wrong one is refused before any work
     scorers = default_scorers(problem.task) if scoring is None else _by_name(scoring)
     if scoring is None and problem.task == "classes" and not problem.mixes_classes(splits):
         del scorers["AUC"]
@@ -72,7 +74,7 @@ def make_judge(
         judge = Judge(_default_models(problem.task), scorers, class_weight)
     else:
         judge = Judge(dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}, scorers)
-    if problem.sample_weight is not None:
+    if problem.targets.sample_weight is not None:
         for name, function in ({name: each.fit for name, each in judge.models.items()} | scorers).items():
             if not takes_sample_weight(function):
                 raise InputError(f"The model or scorer {name} takes no sample_weight, so it cannot judge these rows.")
@@ -111,7 +113,9 @@ def _positive_class(problem: Problem, scorers: dict[str, Any]) -> Any:
 
 
 def _z_scores(X_train: Any, X_test: Any, weights: Array | None) -> tuple[Any, Any]:
-    is_dense = isinstance(X_train, np.ndarray)
+    is_dense = not issparse(X_train)
+    if not is_dense:
+        X_train, X_test = X_train.tocsr(), X_test.tocsr()
     scaler = StandardScaler(with_mean=is_dense).set_output(transform="default")
     scaler.fit(X_train.astype(float), sample_weight=weights)
     parts = scaler.transform(X_train.astype(float)), scaler.transform(X_test.astype(float))

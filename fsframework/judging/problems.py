@@ -2,75 +2,61 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas
+from scipy.sparse import issparse
 from sklearn import model_selection
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
-from fsframework.data.imputation import imputer
-from fsframework.data.targets import encode_targets
-from fsframework.data.validation import checked_features, require_same_rows, row_weights
+from fsframework.data.features import Features
+from fsframework.data.targets import Targets
+from fsframework.data.validation import checked_rows, counted_rows
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
 
 Split = tuple[Array, Array]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """``y`` holds classes, 0/1 labels or real values. X may have empty cells."""
+    """The features may have empty cells."""
 
-    X: Any
-    y: Array
-    task: Task
-    feature_names: Sequence[str] | None
-    groups: Array | None
-    sample_weight: Array | None = None
+    features: Features
+    targets: Targets
+
+    @property
+    def X(self) -> Any:
+        return self.features.values
+
+    @property
+    def y(self) -> Array:
+        return self.targets.y
+
+    @property
+    def task(self) -> Task:
+        return self.targets.task
 
     def parts(self, train: Array, test: Array) -> tuple["Problem", "Problem"]:
-        """The training and the test rows, with empty cells filled from the training rows."""
-        first, second = self._rows(train), self._rows(test)
-        if np.isnan(self.X.sum()):
-            fitted = imputer().fit(first.X)
-            first.X, second.X = fitted.transform(first.X), fitted.transform(second.X) if len(second.y) else second.X
-        return first, second
-
-    def _rows(self, rows: Array) -> "Problem":
-        """Those of some rows whose weight is not zero."""
-        rows = rows if self.sample_weight is None else rows[self.sample_weight[rows] > 0]
-        groups, weights = (None if each is None else each[rows] for each in (self.groups, self.sample_weight))
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, sample_weight=weights)
-
-    def weights(self, class_weight: Any) -> Array | None:
-        """Each row's sample weight times its class weight."""
-        if class_weight is None:
-            return self.sample_weight
-        return row_weights(encode_targets(self.y, self.task), self.sample_weight, class_weight)
-
-    def own_class_weight(self, class_weight: Any) -> Any:
-        """Class weights for these rows, from which a rare class may be absent."""
-        if not isinstance(class_weight, Mapping):
-            return class_weight
-        present = set(self.y.ravel().tolist())
-        return {name: weight for name, weight in class_weight.items() if name in present}
+        """The training and the test rows that have weight, with empty cells filled from the training rows."""
+        first, second = (counted_rows(self.features.rows(rows), self.targets.rows(rows)) for rows in (train, test))
+        return Problem(first[0].filled(first[0]), first[1]), Problem(second[0].filled(first[0]), second[1])
 
     def mixes_classes(self, splits: Sequence[Split]) -> bool:
         """Whether the test rows of any fold hold several classes. Those of leave-one-out do not."""
         return any(len(np.unique(self.y[test])) > 1 for _, test in splits)
 
-    def named(self, X: Any) -> Any:
-        """Rows of X under their column names, if they can carry them."""
-        return (
-            X
-            if self.feature_names is None or not isinstance(X, np.ndarray)
-            else pandas.DataFrame(X, columns=self.feature_names, copy=False)
-        )
+    def for_estimators(self) -> Any:
+        """X under its column names if it can carry them, or by rows if it is sparse."""
+        if issparse(self.X):
+            return self.X.tocsr()
+        names = self.features.given_names
+        return self.X if names is None else pandas.DataFrame(self.X, columns=names, copy=False)
 
     def splits(self, cv: Any, n_repeats: int, random_state: int) -> list[Split]:
         """Shuffled folds that are stratified for classes and keep groups whole, or those of a given splitter.
@@ -91,12 +77,14 @@ class Problem:
         if not isinstance(cv, Integral):
             if n_repeats != 1:
                 raise InputError("n_repeats needs cv to be a number of folds. Use a repeated splitter instead.")
-            return list(model_selection.check_cv(cv).split(self.X, self.y, self.groups))
-        units = len(self.y) if self.groups is None else len(np.unique(self.groups))
+            return list(model_selection.check_cv(cv).split(self.X, self.y, self.targets.groups))
+        units = len(self.y) if self.targets.groups is None else len(np.unique(self.targets.groups))
         stratified = self.task == "classes"
         largest = np.unique(self.y, return_counts=True)[1].max() if stratified else units
         if not 2 <= int(cv) <= min(units, largest):
-            what = "rows in the largest class" if largest < units else "rows" if self.groups is None else "groups"
+            what = (
+                "rows in the largest class" if largest < units else "rows" if self.targets.groups is None else "groups"
+            )
             raise InputError(
                 f"The number of folds must be from 2 to {min(units, largest)}, the number of {what}, not {cv}."
             )
@@ -106,7 +94,7 @@ class Problem:
         return [split for seed in seeds for split in self._shuffled_folds(int(cv), seed)]
 
     def _shuffled_folds(self, n_folds: int, seed: int) -> Iterator[Split]:
-        groups = self.groups
+        groups = self.targets.groups
         if groups is not None and self.task == "classes":
             # This splitter's own shuffling breaks the stratification in scikit-learn 1.6. Renumbering does not.
             numbers = np.unique(groups, return_inverse=True)[1]
@@ -129,31 +117,7 @@ def make_problem(X: Any, y: Any = None, groups: Any = None, task: str = "auto", 
         groups, task = X.groups if groups is None else groups, X.task if task == "auto" else task
         sample_weight = X.sample_weight if sample_weight is None else sample_weight
         X, y, names = X.X, X.y, X.feature_names
-    values, columns = checked_features(X)
-    require_same_rows(X, y, "y")
-    require_same_rows(X, groups, "groups")
-    require_same_rows(X, sample_weight, "sample_weight")
-    targets = encode_targets(y, task)
-    for name, rows in {"y": targets.Y, "groups": groups}.items():
-        if rows is not None and len(rows) != values.shape[0]:
-            raise InputError(f"X has {values.shape[0]} rows but {name} has {len(rows)}.")
-    if targets.task == "classes":
-        y = targets.names[targets.Y.argmax(axis=1)]
-        y = y.astype(str) if y.dtype.kind == "f" and (y != np.round(y)).any() else y
-    else:
-        y = (
-            targets.Y.astype(np.int8)
-            if targets.task == "multilabel"
-            else targets.Y[:, 0]
-            if len(targets.names) == 1
-            else targets.Y
-        )
-    if groups is not None:
-        groups = pandas.factorize(np.asarray(groups), sort=True)[0]
-        if groups.min() < 0:
-            raise InputError(f"groups has a missing value, first in row {groups.argmin()} (counting from 0).")
-    values = values if isinstance(values, np.ndarray) else values.tocsr()
-    return Problem(values, y, targets.task, names or columns, groups, row_weights(targets, sample_weight, None))
+    return Problem(*checked_rows(X, y, task, sample_weight, groups, names=names))
 
 
 def make_problems(X: Any, y: Any, groups: Any, task: str, sample_weight: Any) -> dict[str, Problem]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.padding import SPARE, padded, padded_zeros
 from fsframework.runtime.threads import large_product, thread_count
 
@@ -17,7 +18,7 @@ _DENSITY_FOR_BLAS = 0.2  # above this, dense blocks through BLAS beat a sparse p
 
 def product(first: Any, second: Any) -> Array:
     """``first @ second``, where either may be sparse."""
-    is_dense = isinstance(first, np.ndarray), isinstance(second, np.ndarray)
+    is_dense = not is_sparse(first), not is_sparse(second)
     if not any(is_dense):
         return _sparse_by_sparse(first, second)
     # The kernels check nothing, so whatever is unusual goes to NumPy and SciPy.

@@ -174,8 +174,7 @@ class Objective:
     @cached_property
     def kappa(self) -> Array:
         """The loss's curvature along each row at zero."""
-        key = ("squared_norms", self.X is not self.data.X)
-        return self.curvature_at_zero[0] * self.data.cached(key, lambda: self.X.squared_norms(self.data.sample_weight))
+        return self.curvature_at_zero[0] * self.data.squared_norms(self.fit_intercept)
 
     @cached_property
     def form_curvature(self) -> Array:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, PluginError
-from fsframework.config.building import walk
 from fsframework.data.training import Data
 from fsframework.runtime.threads import serial_blas
+from fsframework.selection.counts import round_half_up
 from fsframework.selection.stage import Ranking, Stage
-from fsframework.terms.base import term_name
+from fsframework.terms.base import term_name, walk
 
 
 @dataclass(eq=False)
@@ -27,30 +26,6 @@ class Selection:
     chosen_by: Array
     inactive: Array
     diagnostics: dict[str, Any]
-
-
-def round_half_up(number: float) -> int:
-    """Round halves up, also those that floating point puts just below a half, such as 0.7 * 5."""
-    return int(np.floor(number + 0.5 + 1e-9))
-
-
-def feature_count(k: Any, n_features: int, n_kept: int = 0) -> int:
-    """The number of features that a count, a fraction or None stands for."""
-    if k is None:
-        count = max(min(50, max(1, n_features // 2)), n_kept)
-    elif isinstance(k, Integral) and not isinstance(k, bool) and int(k) >= 1:
-        count = int(k)
-    elif isinstance(k, Real) and not isinstance(k, Integral) and 0 < float(k) <= 1:
-        count = max(1, round_half_up(float(k) * n_features))
-    else:
-        raise InputError(f"n_features_to_select (k) must be a whole number from 1, or a fraction in (0, 1], not {k!r}.")
-    if count > n_features:
-        raise InputError(f"n_features_to_select (k) is {count}, but X has only {n_features} feature(s).")
-    if count < n_kept:
-        raise InputError(
-            f"n_features_to_select (k) is {count}, but keep names {n_kept} features, which count towards it."
-        )
-    return count
 
 
 def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[tuple[Stage, Array, int, Ranking]]:

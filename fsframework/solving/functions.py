@@ -136,7 +136,7 @@ def pose(
     ):
         weights = weights_from_scorer(build_term(Scorer, penalty_weights, "penalty_weights"), data)
     else:
-        weights = per_feature_weights(penalty_weights, data)
+        weights = per_feature_weights(penalty_weights, data.features)
     return Objective(data, *terms, bool(nonnegative), bool(fit_intercept), weights), solver
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields
 from numbers import Number
 from pathlib import PurePath
@@ -124,6 +124,16 @@ def checked_gradient(term: Term, gradient: Any, shape: tuple[int, ...]) -> Array
 def term_name(term: Term) -> str:
     """The name by which a term was asked for, or else that of its class."""
     return str(vars(term).get("_given_name") or class_name(type(term)))
+
+
+def walk(terms: Any) -> Iterator[Term]:
+    """Every term in a term or a list of terms, nested ones included."""
+    if isinstance(terms, Term):
+        yield terms
+        terms = list(terms.get_params(deep=False).values())
+    if isinstance(terms, list | tuple):
+        for item in terms:
+            yield from walk(item)
 
 
 def class_name(term_class: type[Term]) -> str:

@@ -31,9 +31,7 @@ class KernelRelevance(Scorer):
 
     def score_among(self, data: Data, features: Array) -> Array:
         blocks = data.cached(("row_blocks", self.block_size, self.max_blocks), lambda: self._row_blocks(data))
-        variances = data.cached(
-            "variances", lambda: data.centered()[0].squared_norms(data.sample_weight) / data.total_weight
-        )
+        variances = data.squared_norms(centered=True) / data.total_weight
         gamma = 1 / (2 * self.bandwidth * variances[features].sum())
         scores = np.zeros(len(features))
         for X, Y, weights in blocks:
@@ -105,7 +103,7 @@ def _column_forms(X: Matrix, upper: Array) -> Array:
 
     forms = []
     for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
-        columns = X.columns(slice(start, start + _COLUMNS_AT_ONCE)).values
+        columns = X.columns(slice(start, start + _COLUMNS_AT_ONCE)).parts().values
         if X.is_sparse:
             forms.append(columns.T.multiply(Matrix(columns).T @ upper).sum(axis=1))
         else:

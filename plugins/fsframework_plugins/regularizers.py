@@ -77,7 +77,7 @@ class _SquaredCosines(ImplicitMatrix):
         (n, d), (m, r) = self._X.shape, rows.shape
         if self._X.is_sparse or n * r * (m + d) > m * d:
             return super().times(support, rows)
-        X, product = self._X.values, np.empty((d, r))
+        X, product = self._X.toarray(copy=False), np.empty((d, r))
         active = X[:, support]
         for column, weights in enumerate(rows.T * self._inverse_norms[support]):
             product[:, column] = np.einsum("ij,ij->j", X, ((active * weights) @ active.T) @ X)

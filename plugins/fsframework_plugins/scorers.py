@@ -92,7 +92,7 @@ class Fisher(Scorer):
         between = _feature_sums(data) ** 2 / np.where(sizes > 1e-12 * data.total_weight, sizes, np.inf)
         if data.task == "classes":
             between = between.sum(axis=1, keepdims=True)
-        total = data.centered()[0].squared_norms(data.sample_weight)[:, None]
+        total = data.squared_norms(centered=True)[:, None]
         within = total - between
         imperfect = within * _PERFECT > total
         return np.asarray(np.divide(between, within, out=np.full(between.shape, _PERFECT), where=imperfect).sum(axis=1))

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from fsframework.config.recipes import load_recipe
 from fsframework.data.validation import selection_data
-from fsframework.judging.neighbor_models import NearestNeighbor
+from fsframework.judging.nearest_neighbor import NearestNeighbor
 from fsframework.selection.pipeline import run_recipe
 
 GRID = [1000, 100, 10, 1, 0.1, 0.01, 0.001]

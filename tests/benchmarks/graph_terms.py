@@ -3,6 +3,7 @@
 import harness
 from threadpoolctl import threadpool_limits
 
+from fsframework.data.workspace import Workspace
 from fsframework.solving.functions import pose
 
 BOTH = ["class_laplacian", "global_redundancy"]
@@ -14,7 +15,7 @@ def solve_time(X, y, **model):
     assert len(objective.forms) == len(objective.regularizers)  # builds the graphs
 
     def solve():
-        objective.data._store.pop(("gram", False), None)  # every solve builds its own Gram matrix
+        objective.data.workspace = Workspace()  # every solve builds its own Gram matrix
         solver.solve(objective.with_())
 
     return harness.best_time(solve, budget=0.5)

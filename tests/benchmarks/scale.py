@@ -1,5 +1,6 @@
 """Grids, large inputs, two cores and start-up. Each case runs in a process of its own."""
 
+import dataclasses
 import functools
 import itertools
 import os
@@ -114,7 +115,7 @@ def tall_sif(_):
 def cores(folder):
     X, scores = planted(300, 15_000, 5)
     data = selection_data(X, scores.argmax(axis=1))
-    work = {"graphs, 300 x 15,000": lambda: fsframework.class_graphs(data.variant())}
+    work = {"graphs, 300 x 15,000": lambda: fsframework.class_graphs(dataclasses.replace(data))}
     for name in ("bibtex", "delicious"):
         work[f"SIF, {name}"] = functools.partial(fsframework.SIF(0.3).fit, *harness.read(folder, name))
     for name, function in work.items():

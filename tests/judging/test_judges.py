@@ -13,7 +13,7 @@ from fsframework import FeatureSelector, FeatureSelectorCV, InputError, MLkNN, e
 from fsframework.judging import linear_svm
 from fsframework.judging.linear_svm import LinearSVM
 from fsframework.judging.metrics import default_scorers
-from fsframework.judging.neighbor_models import NearestNeighbor
+from fsframework.judging.nearest_neighbor import NearestNeighbor
 from tests import problems
 
 FISHER = {"name": "fisher"}

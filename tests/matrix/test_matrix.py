@@ -56,7 +56,7 @@ def test_a_centred_and_weighted_sparse_matrix_acts_as_its_dense_form(density):
     np.testing.assert_allclose(sparse @ sparse.T, dense @ dense.T, atol=1e-12)
     np.testing.assert_allclose(sparse.squared_norms(), (dense**2).sum(axis=0), atol=1e-12)
     np.testing.assert_allclose(sparse.rows(np.arange(5)).columns(slice(3)).toarray(), dense[:5, :3], atol=1e-12)
-    assert sparse.values.nnz == values.nnz
+    assert sparse.parts().values.nnz == values.nnz
 
 
 def repeated_and_unsorted(dense):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError
+from fsframework.data.encoding import DATE
 from fsframework.files.names import folded, listed
 from fsframework.files.tables.table import Table
 
@@ -22,7 +23,6 @@ NUMBER_LIKE = re.compile(
     r"|[-+]?(?i:inf|infinity)"
 )
 _WITH_UNIT = re.compile(r"[-+]?(\d+[.,]\d+ ?|\d+ )[^\W\d]{1,3}(/\w{1,3})?")
-DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d\d(?:\d\d)?)(?:[ T]\d\d?:[\d:.+Z-]+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -116,12 +116,3 @@ def as_categories(column: Any, gaps: frozenset[str], notes: list[str]) -> Any:
             notes.append(f"Read {listed(merged)} as {usual!r} in {column.name!r}.")
             replacements.update(dict.fromkeys(merged, usual))
     return text.replace(replacements) if replacements else text
-
-
-def one_hot(categories: Any) -> Any:
-    """A 0/1 column ``name=value`` for each category, with NaN in the rows that have none."""
-    import pandas as pd
-
-    indicators = pd.get_dummies(categories, prefix=categories.name, prefix_sep="=", dtype=float)
-    indicators.loc[categories.isna()] = np.nan
-    return indicators

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
+from fsframework.data.encoding import one_hot, why_not_a_feature
 from fsframework.files.limits import MAX_CATEGORIES, check_cells
 from fsframework.files.names import counted, listed, numbered_apart
-from fsframework.files.tables.cells import DATE, MISSING, as_categories, as_numbers, check_finite, one_hot
+from fsframework.files.tables.cells import MISSING, as_categories, as_numbers, check_finite
 from fsframework.files.tables.table import Table
 
 # "None" is an ordinary answer in a categorical column.
@@ -44,17 +45,10 @@ def read_features(table: Table, names: list[str], categorical: set[str], notes: 
 
 def _encode(table: Table, name: str, requested: bool, notes: list[str]) -> Any:
     categories = as_categories(table.frame[name], _GAPS, notes)
-    count = categories.nunique()
-    if not requested and count and 2 * categories.dropna().str.fullmatch(DATE).sum() > categories.count():
-        notes.append(f"Left out {name!r}, which holds dates.")
+    if not requested and (reason := why_not_a_feature(categories)):
+        notes.append(f"Left out {name!r}, which {reason}.")
         return None
-    if not requested and count == 1 and categories.notna().all():
-        notes.append(f"Left out {name!r}, which has the same text in every row.")
-        return None
-    if not requested and count > max(20, categories.count() / 2):
-        notes.append(f"Left out {name!r}, which holds {counted(count, 'different text')}.")
-        return None
-    if count > MAX_CATEGORIES:
+    if (count := categories.nunique()) > MAX_CATEGORIES:
         raise InputError(
             f"{table.source}, column {name!r} has {count:,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Leave it out with --ignore."

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
+from fsframework.data.encoding import DATE, one_hot
 from fsframework.files.names import GENE_NAME, TARGET_NAME, listed
-from fsframework.files.tables.cells import DATE, GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite, one_hot
+from fsframework.files.tables.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite
 from fsframework.files.tables.identifiers import has_fractions
 from fsframework.files.tables.table import Table
 

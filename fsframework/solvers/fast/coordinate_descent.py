@@ -126,8 +126,9 @@ def sparse_sweeps(columns: Matrix, r: int, ones: bool, curvature: Curvature | fl
     """Sweeps on sparse columns, followed by a column of ones if asked. A float is the curvature of every sample."""
     from fsframework.solvers.fast.sparse_kernels import RankOne, SparseColumns, sweep_sparse
 
-    (n, m), (starts, indices, entries) = columns.shape, Compressed.of(columns.values)
-    means = np.zeros(m) if columns.right is None else columns.right
+    (n, m), (values, _, means) = columns.shape, columns.parts()
+    starts, indices, entries = Compressed.of(values)
+    means = np.zeros(m) if means is None else means
     if ones:  # an empty column minus -1
         starts, means = np.append(starts, starts[-1]), np.append(means, -1.0)
     diagonal = rank_one = None

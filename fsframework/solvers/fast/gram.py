@@ -65,7 +65,7 @@ class GramStore:
         if self._X.is_sparse:
             self._held = self._X.columns(self._order)
         else:
-            _copy_columns(self._X.values, new, self._dense[old:size])
+            _copy_columns(self._X.toarray(copy=False), new, self._dense[old:size])
             self._held = Matrix(self._dense[:size].T)
         added = self._held.columns(slice(old, size)).weighted(self._weights)
         self._gram[old:size, old:size] = added.T @ added

@@ -39,7 +39,7 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
     diagonal = np.maximum(objective.form_curvature[rows], floor)
     is_whole = all(form.is_ridge for _, form in objective.forms) and bool((diagonal > floor).all())
 
-    entries = objective.X.values.nnz * m / data.n_features * 8 if objective.X.is_sparse else n * m
+    entries = objective.X.n_entries(rows) * (8 if objective.X.is_sparse else 1)
     smaller = min(n, m)
     direct_work = smaller**3 / 3 + (smaller * entries if m > n or m > 1000 else 0)
     is_direct = smaller <= _LARGEST_DIRECT and direct_work <= max(_TYPICAL_ITERATIONS * 4 * entries * max(r, 8), 1e8)

@@ -81,7 +81,11 @@ class LossModel:
             rows = self._store.among(self._working_set, constant, size)
         else:
             rows = np.zeros((size, self._objective.data.n_samples))
-            np.multiply(self._columns.values.T, np.sqrt(constant * (1 if weights is None else weights)), out=rows[:m])
+            np.multiply(
+                self._columns.toarray(copy=False).T,
+                np.sqrt(constant * (1 if weights is None else weights)),
+                out=rows[:m],
+            )
         if self._may_split:
             return Splitting(model, rows, is_gram)
         return CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), self._convex)
@@ -89,7 +93,7 @@ class LossModel:
     def _sparse_method(self, model: Model) -> InnerMethod:
         """For a quadratic loss on sparse columns: sweeps, for as long as they cost less than splitting would."""
         data, (m, r) = self._objective.data, model.start.shape
-        entries = int(np.diff(self._objective.X.values.indptr)[self._working_set].sum())
+        entries = self._objective.X.n_entries(self._working_set)
         record = data.cached("sweep_record", _SweepRecord)
         if self._may_split:
             patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
@@ -120,7 +124,7 @@ class LossModel:
         if columns.is_sparse:
             return CoordinateDescent(model, sparse_sweeps(columns, r, size > m, curvature, convex), convex)
         rows = np.zeros((whole_blocks(size), self._objective.data.n_samples))
-        rows[:m], rows[m:size] = columns.values.T, 1.0
+        rows[:m], rows[m:size] = columns.toarray(copy=False).T, 1.0
         return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
 
 

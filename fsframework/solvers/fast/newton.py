@@ -75,7 +75,7 @@ def curved_splitting(model: Model, hessian: Hessian) -> Splitting:
     remainder = replace(hessian, curvature=Curvature(curvature.diagonal - bound[:, None], curvature.coupling)).times
     columns, size = hessian.columns.weighted(bound), len(model.start)
     if size > n and not columns.is_sparse:
-        return Splitting(model, np.vstack([columns.values.T, np.sqrt(bound)])[:size], False, remainder)
+        return Splitting(model, np.vstack([columns.toarray(copy=False).T, np.sqrt(bound)])[:size], False, remainder)
     gram = np.empty((m + 1, m + 1))
     gram[:m, :m] = columns.T @ columns
     gram[m] = gram[:, m] = np.append(hessian.columns.T @ bound, bound.sum())

@@ -41,7 +41,8 @@ class Codes(NamedTuple):
 
 def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:
     """Blocks of columns as CSC arrays. Full columns need no row indices."""
-    if not isinstance(thin := data.compact, np.ndarray):
+    if data.X.is_sparse:
+        thin = data.compact
         yield thin.indptr.astype(np.intp), thin.indices.astype(np.uint32), thin.data
         return
     n, step = data.n_samples, max(_BLOCK // data.n_samples, 16)

@@ -82,7 +82,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
 
     X = data.centered()[0]
     if not X.is_sparse:
-        dense = X.toarray() if X.is_sparse else X.values
+        dense = X.toarray(copy=False)
 
         def dense_panel(rows: slice) -> Callable[[int, Array], object]:
             panel = np.zeros((data.n_features, WIDTH))
@@ -91,7 +91,7 @@ def _inner_products(data: Data) -> tuple[Array, Callable[[slice], Callable[[int,
 
         return np.einsum("ij,ij->i", dense, dense), dense_panel
 
-    scaled = csr_array(X.values)  # distances ignore centring
+    scaled = csr_array(X.parts().values)  # distances ignore centring
     arrays = _csr_arrays(scaled)
 
     def sparse_panel(rows: slice) -> Callable[[int, Array], object]:

@@ -66,7 +66,7 @@ class Elimination(ModelStage):
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         if self.balance_targets and data.task != "multilabel":
             given = data
-            data = given.cached("balanced", lambda: given.variant(Y=given.Y / _target_scales(given)))
+            data = given.cached("balanced", lambda: given.with_targets(given.Y / _target_scales(given)))
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective
@@ -132,7 +132,7 @@ def _decisive_feature(data: Data, candidates: Array) -> int:
     weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
     X, Y = data.centered()[0], data.centered_targets()
     weighted = Y * weights[:, None]
-    explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / X.squared_norms(data.sample_weight)[candidates]
+    explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / data.squared_norms(centered=True)[candidates]
     best = best_first(explained)[0]
     return int(candidates[best]) if explained[best] > np.vdot(weighted, Y) / 2 else -1
 

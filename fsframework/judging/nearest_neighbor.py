@@ -1,4 +1,4 @@
-"""The nearest-neighbour models that judge selections."""
+"""The nearest-neighbour classifier that judges selections."""
 
 from typing import Any, Self
 
@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fsframework.base.aliases import Array
-from fsframework.estimators.mlknn import MLkNN
 from fsframework.judging.neighbor_votes import Electorate
 
 _DOUBT = 0.1  # the probability that is spread over all classes, so that one wrong neighbour is not infinitely wrong
@@ -28,11 +27,3 @@ class NearestNeighbor(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         winners = self.predict_proba(X)[:, self._heaviest_first].argmax(axis=1)
         return np.asarray(self.classes_[self._heaviest_first[winners]])
-
-
-class WeightedMLkNN(MLkNN):
-    """`MLkNN` in which rows vote and count by their weights. A weight does not make a row its own neighbour."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Array | None = None) -> Self:
-        self._fit(X, y, sample_weight)
-        return self

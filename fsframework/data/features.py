@@ -1,0 +1,161 @@
+"""The caller's X as numbers, with its names."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError, nearest_hint
+from fsframework.data.columns import column_ranges, compact, with_short_indices
+from fsframework.matrix.interface import Matrix
+from fsframework.matrix.storage import is_sparse
+from fsframework.runtime.memory import require_memory
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A real 2-D array or a canonical CSC array, with NaN for empty cells. ``given_names`` may be None."""
+
+    values: Any
+    given_names: Sequence[str] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n, d = self.values.shape
+        return n, d
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The caller's names, or ``x0``, ``x1`` and so on."""
+        return default_names(self.shape[1]) if self.given_names is None else list(self.given_names)
+
+    @cached_property
+    def ranges(self) -> tuple[Array, Array]:
+        """The least and the greatest value of each column."""
+        return column_ranges(self.values)
+
+    @cached_property
+    def compact(self) -> Any:
+        """The values as a CSC array if they are sparse, or many and mostly zeros. Otherwise as they are."""
+        return compact(self.values)
+
+    @cached_property
+    def has_empty_cells(self) -> bool:
+        return bool(np.isnan(self.values.data if is_sparse(self.values) else self.values).any())
+
+    def rows(self, index: Array) -> Features:
+        values = self.values[index]
+        if is_sparse(values):
+            values.sort_indices()
+            with_short_indices(values)
+        return replace(self, values=values)
+
+    def filled(self, training: Features) -> Features:
+        """With each empty cell set to the median of its column in ``training``, or to 0 if that has none."""
+        if not self.has_empty_cells:
+            return self
+        from sklearn.impute import SimpleImputer
+
+        imputer = SimpleImputer(strategy="median", keep_empty_features=True).set_output(transform="default")
+        values = imputer.fit(training.values).transform(self.values)
+        return replace(self, values=_canonical(values) if is_sparse(values) else values)
+
+    def positions(self, features: Any, argument: str) -> Array:
+        """The column positions of features given by name or position, without repeats."""
+        features = [] if features is None else [features] if np.isscalar(features) else list(features)
+        by_name = {name: j for j, name in enumerate(self.names)} if features else {}
+        positions, d = [], self.shape[1]
+        for feature in features:
+            if isinstance(feature, str):
+                if feature not in by_name:
+                    hint = nearest_hint(feature, by_name)
+                    raise InputError(f"{argument} names {feature!r}, which is not a feature. {hint}")
+                positions.append(by_name[feature])
+            elif isinstance(feature, int | np.integer) and not isinstance(feature, bool) and 0 <= feature < d:
+                positions.append(int(feature))
+            else:
+                raise InputError(f"{argument} takes feature names or positions from 0 to {d - 1}, not {feature!r}.")
+        return np.array(list(dict.fromkeys(positions)), dtype=np.intp)
+
+    def require_finite(self) -> None:
+        lowest, highest = self.ranges
+        finite = np.isfinite(lowest) & np.isfinite(highest)
+        if not finite.all():
+            column = int(np.argmin(finite))
+            entries = Matrix(self.values[:, [column]]).toarray().ravel()
+            row = int(np.argmin(np.isfinite(entries)))
+            what = "NaN" if np.isnan(entries[row]) else "infinity"
+            raise InputError(
+                f"X contains {what} in {column_label(column, self.given_names)}, row {row} (counting from 0). "
+                "Impute or remove such values first."
+            )
+
+
+def default_names(n_features: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"x{j}" for j in range(n_features)]
+
+
+def column_label(column: int, names: Sequence[str] | None) -> str:
+    return f"column {column}" if names is None else f"column {names[column]!r}"
+
+
+def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
+    """Check an array, a frame or a sparse matrix. ``names`` stand in for those that it cannot carry."""
+    if names is None and hasattr(X, "columns"):
+        names = [str(name) for name in X.columns]
+    if names is not None and len(set(names)) < len(names):
+        raise InputError(f"X has several columns named {Counter(names).most_common(1)[0][0]!r}.")
+    if hasattr(X, "sparse") and hasattr(X, "columns") and all(getattr(kind, "fill_value", 1) == 0 for kind in X.dtypes):
+        X = X.sparse.to_coo()
+    if np.ma.isMA(X):
+        X = np.ma.filled(X.astype(float), np.nan)
+    values = X if is_sparse(X) else np.asarray(X)
+    if values.ndim != 2:
+        raise InputError(
+            f"X must be 2-D (samples by features), but its shape is {values.shape}. "
+            "Reshape your data with X.reshape(-1, 1) if it has a single feature."
+        )
+    for size, unit in zip(values.shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise InputError(f"X has 0 {unit}(s) (shape={values.shape}) while a minimum of 1 is required.")
+    if values.dtype.kind == "c":
+        raise InputError("Complex data not supported: X holds complex numbers.")
+    n, d = values.shape
+    require_memory((4 * X.nnz if is_sparse(values) else n * d) + 20 * (n + d), f"X ({n:,} x {d:,})")
+    if is_sparse(values):
+        return Features(_canonical(values), names)
+    return Features(values if values.dtype.kind in "biuf" else _as_numbers(values, names), names)
+
+
+def _canonical(values: Any) -> Any:
+    from scipy.sparse import csc_array
+
+    values = csc_array(values, dtype=float, copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    return with_short_indices(values)
+
+
+def _as_numbers(values: Array, names: Sequence[str] | None) -> Array:
+    from pandas import isna
+
+    values = np.where(isna(values), np.nan, values.astype(object))
+    numbers = np.empty(values.shape, order="F")
+    for j in range(values.shape[1]):
+        try:
+            numbers[:, j] = values[:, j].astype(float)
+        except (TypeError, ValueError) as error:
+            kind = _NotNumbers if isinstance(error, TypeError) else InputError
+            raise kind(f"X is not numeric in {column_label(j, names)}: {error}. Encode it or leave it out.") from None
+    return numbers
+
+
+class _NotNumbers(InputError, TypeError):
+    """Objects of the wrong type in X, for which scikit-learn's conventions ask for a TypeError."""

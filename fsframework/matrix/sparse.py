@@ -1,0 +1,90 @@
+"""A sparse matrix, less an outer product that is never formed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix, Parts
+from fsframework.matrix.storage import is_sparse
+
+
+class SparseMatrix(Matrix):
+    """Centring only sets the outer product."""
+
+    is_sparse = True
+
+    def __init__(self, values: Any, left: Any = None, right: Any = None) -> None:
+        from scipy.sparse import csc_array, csr_array
+
+        if not (isinstance(values, csc_array | csr_array) and values.dtype == float):
+            values = csc_array(values.copy(), dtype=float)  # SciPy's conversions of type may sort entries in place
+        outer = () if left is None else (np.asarray(left, dtype=float), np.asarray(right, dtype=float))
+        self._parts = Parts(values, *outer)
+
+    @staticmethod
+    def holds(values: Any) -> bool:
+        return is_sparse(values)
+
+    def parts(self) -> Parts:
+        return self._parts
+
+    @cached_property
+    def T(self) -> Matrix:
+        values, left, right = self._parts
+        return SparseMatrix(values.T, right, left)
+
+    def columns(self, index: Any) -> Matrix:
+        (values, left, right), index = self._parts, self._positions(index)
+        return SparseMatrix(values[:, index], left, None if right is None else right[index])
+
+    def scaled(self, factors: Array) -> Matrix:
+        values, left, right = self._parts
+        values = values.multiply(factors).tocsc()
+        if left is None or right is None:
+            return SparseMatrix(values)
+        if factors.shape == (len(left), 1):
+            return SparseMatrix(values, left * factors[:, 0], right)
+        return SparseMatrix(values, left, right * factors[0])
+
+    def minus(self, offsets: Array) -> Matrix:
+        (_, left, right), n = self._parts, self.shape[0]
+        if left is not None and (left != 1).any():  # two outer products cannot stay implicit
+            return Matrix(self.toarray() - offsets)
+        values = self._without_repeats().tocsc()
+        offsets = offsets if right is None else offsets + right
+        # A full column can have a mean far above its spread. Centring it explicitly keeps its digits.
+        counts = np.diff(values.indptr)
+        explicit = np.where(counts == n, offsets, 0.0)
+        if explicit.any():
+            values = values.copy()
+            values.data -= np.repeat(explicit, counts)
+        return SparseMatrix(values, np.ones(n), offsets - explicit)
+
+    def squared_norms(self, weights: Array | None = None) -> Array:
+        values, left, right = self._parts
+        weights = np.ones(self.shape[0]) if weights is None else weights
+        norms = self._without_repeats().power(2).T @ weights
+        if left is not None and right is not None:
+            lifted = weights * left
+            norms += right * (right * (lifted @ left) - 2 * (values.T @ lifted))
+        return np.asarray(np.maximum(norms, 0.0))
+
+    def n_entries(self, columns: Array) -> int:
+        return int(np.diff(self._parts.values.tocsc().indptr)[columns].sum())
+
+    def toarray(self, copy: bool = True) -> Array:
+        values, left, right = self._parts
+        dense = np.asarray(values.toarray())
+        if left is not None and right is not None:
+            dense -= np.multiply.outer(left, right)
+        return dense
+
+    def _without_repeats(self) -> Any:
+        """The values with each entry stored once. SciPy would add up the repeats in place."""
+        values = self._parts.values
+        if not values.has_canonical_format:
+            values = values.copy()
+            values.sum_duplicates()
+        return values
