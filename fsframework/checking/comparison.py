@@ -15,13 +15,16 @@ from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.probing.fault import KINK
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.problem.solver import Solution, Solver
+from fsframework.problem.residual import has_residual
+from fsframework.problem.solution import Solution
+from fsframework.problem.solver import Solver
 from fsframework.problem.vetting import faults_at
 from fsframework.runtime.threads import serial_blas
+from fsframework.solvers.path import entering_alphas, why_empty
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form
 from fsframework.solvers.reference.solver import CvxpySolver
-from fsframework.solving.functions import pose
+from fsframework.solving.posing import pose
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
 
@@ -75,13 +78,13 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
             if not (faults or isinstance(error, PluginError)):
                 raise
             return _report_without_a_solution(objective, [*failures, f"The solver has stopped. {error}"])
-    point = objective.at(solution.weights, solution.intercept)
+    point = Point.at(objective, solution.weights, solution.intercept)
     around = [(term, fault) for term in objective.terms for fault in faults_around(term, point)]
     failures += [fault.sentence(term) for term, fault in around if fault.kind != KINK]
     kinked = [
         term.label for term in objective.terms if any(fault.kind == KINK for fault in faults_at(term, point, True))
     ]
-    is_smooth = objective.has_residual and not kinked
+    is_smooth = has_residual(objective) and not kinked
 
     convex = not failures and all(_is_shown_convex(term, objective) for term in objective.terms)
     report = CheckReport(solution, convex, plain_value(point), plain_residual(point) if is_smooth else np.nan)
@@ -96,7 +99,7 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
         _compare_with_cvxpy(point, report, max_features)
     except InputError as error:
         report.add(False, str(error))
-    if not is_smooth and (report.features is None or len(report.features) < np.count_nonzero(objective.steps)):
+    if not is_smooth and (report.features is None or len(report.features) < np.count_nonzero(objective.free)):
         report.add(False, "Without a residual, only cvxpy on all rows could vouch for the solution.")
     _search_for_a_lower_point(point, report)
     return report
@@ -125,7 +128,7 @@ def _check_solution(point: Point, report: CheckReport, tol: float | None) -> Non
         report.add(False, f"The solver reports the objective {figures}.")
     if objective.nonnegative and solution.weights.min() < 0:
         report.add(False, "The solution has negative weights.")
-    if report.ok and (emptiness := objective.emptiness(solution)):
+    if report.ok and (emptiness := why_empty(objective, solution)):
         report.add(None, emptiness)
 
 
@@ -196,7 +199,7 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
         f"The convex {model} built at the solution is {at_solution:.10g} there, and its minimum is {minimum:.10g}.",
     )
     if not formless:
-        points = CvxpySolver(max_iter=25).sequence(program, objective.at(program.base))[0]
+        points = CvxpySolver(max_iter=25).sequence(program, Point.at(objective, program.base))[0]
         report.reference_objective = points[-1].value
         is_lower = points[-1].value < report.objective and not _agree(points[-1].value, report.objective, objective)
         outcome = "a LOWER point" if is_lower else "no lower point"
@@ -207,14 +210,14 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
 
 
 def _agree(first: float, second: float, objective: Objective, share: float = _AGREEMENT) -> bool:
-    at_zero = objective.loss_value(np.zeros_like(objective.data.Y))
+    at_zero = objective.fit.value(np.zeros_like(objective.data.Y))
     return abs(first - second) <= share * max(abs(first), abs(second)) + _NEGLIGIBLE * abs(at_zero)
 
 
 def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None) -> Array:
     """All free rows if cvxpy can take them, and otherwise the support and those nearest to entering."""
     objective, solution = point.objective, report.solution
-    free, (n, r) = np.flatnonzero(objective.steps), objective.data.Y.shape
+    free, (n, r) = np.flatnonzero(objective.free), objective.data.Y.shape
     limit = max_features or max(min(_MOST_WEIGHTS // r, _MOST_ENTRIES // (n * r)), 2)
     if len(free) <= limit:
         return free
@@ -235,13 +238,16 @@ def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None
 
 
 def _nearest_to_entering(objective: Objective, solution: Solution) -> Array:
-    alphas = objective.entering_alphas(solution)
+    alphas = entering_alphas(objective, solution)
     return np.argsort(-alphas, kind="stable")[: np.count_nonzero(~np.isnan(alphas))]
 
 
 def _compare_weights(point: Point, reference: Point, rows: Array, report: CheckReport) -> None:
     """Compare weights and supports if the objective is strongly convex on the rows that either solver uses."""
-    objective, (constant, is_quadratic) = point.objective, point.objective.curvature_at_zero
+    objective, (constant, is_quadratic) = (
+        point.objective,
+        (point.model.fit.curvature_at_zero, point.objective.loss.quadratic),
+    )
     size = max(np.abs(point.W).max(), np.abs(reference.W).max())
     used = rows[point.W[rows].any(axis=1) | (np.abs(reference.W[rows]).max(axis=1) > 1e-6 * size + 1e-9)]
     if not len(used):
@@ -250,15 +256,15 @@ def _compare_weights(point: Point, reference: Point, rows: Array, report: CheckR
     ridge = sum(2 * term.strength * form.scale for term, form in objective.forms if form.is_ridge)
     modulus = 0.0 if len(objective.exempt) or len(objective.floating) else ridge
     if is_quadratic:
-        columns = objective.X.columns(used).weighted(objective.data.sample_weight)
+        columns = objective.fit.X.columns(used).weighted(objective.data.sample_weight)
         modulus += constant * np.linalg.eigvalsh(columns.T @ columns)[0]
-    if modulus <= 1e-4 * objective.kappa[used].mean():
+    if modulus <= 1e-4 * objective.fit.kappa[used].mean():
         report.add(None, "The minimiser is not known to be unique, so the weights are not compared.")
         return
     tolerance = (
         1e-3 * size
         + 1e-7
-        + np.fmin(report.residual, _LOOSEST_RESIDUAL) * objective.residual_unit * np.sqrt(len(used)) / modulus
+        + np.fmin(report.residual, _LOOSEST_RESIDUAL) * point.gauge.unit * np.sqrt(len(used)) / modulus
     )
     differences = np.abs(point.W - reference.W).max(axis=1)
     report.add(

@@ -48,7 +48,7 @@ def faults_around(term: Loss | Sparsity | Regularizer, point: Point) -> list[Fau
     faults = [*faults_at(term, point), *cvxpy_forms.cvxpy_form_faults_at(term, point)]
     if not (isinstance(term, Sparsity) or is_only_a_form(term)):
         surface = surface_of(term, objective)
-        seen = point.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
+        seen = point.model.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
         for direction in (seen, *_directions(surface, random)):
             direction = direction * (np.abs(seen).max() or surface.scale) / (np.abs(direction).max() or 1.0)
             steps = _AROUND[[not surface.nonnegative or (seen + step * direction).min() >= 0 for step in _AROUND]]

@@ -19,25 +19,23 @@ def lowest_value(point: Point) -> float:
     with np.errstate(all="ignore"):
         for W in _proposals(point):
             W = np.maximum(W, 0.0) if objective.nonnegative else W
-            end = objective.at(W, point.offset - objective.column_means @ W)
+            end = point.moved_to(W * objective.free[:, None])
             for share in _SHARES:
-                mixed = (1 - share) * point.W + share * end.W
-                trial = Point(objective, mixed, point.offset, np.flatnonzero(mixed.any(axis=1)))
-                trial.knowing(predictions=(1 - share) * point.predictions + share * end.predictions)
+                trial = point.towards(end, share)
                 best = trial if trial.value < best.value else best
         return plain_value(best)
 
 
 def _proposals(point: Point) -> Iterator[Array]:
     """Rescale, drop rows, bring zero rows in together, and refit the rows that the loss wants most."""
-    objective, W, random = point.objective, point.W, np.random.default_rng(0)
+    W, random = point.W, np.random.default_rng(0)
     yield from (0 * W, 2 * W, 10 * W)
     for row in random.permutation(point.support)[:_SINGLE_ROWS]:
         yield W * (np.arange(len(W)) != row)[:, None]
     for _ in range(2):
         yield W * random.uniform(0, 2, W.shape)
-    downhill = -point.loss_gradient * objective.steps[:, None]
-    pulls = np.linalg.norm(point.loss_gradient, axis=1) * np.sqrt(objective.steps)
+    downhill = -point.model.gradient * point.gauge.steps[:, None]
+    pulls = np.linalg.norm(point.model.gradient, axis=1) * np.sqrt(point.gauge.steps)
     strongest = np.argsort(-pulls, kind="stable")[: np.count_nonzero(pulls)]
     zero_rows = strongest[~np.isin(strongest, point.support)]
     for rows in (*_first_few(zero_rows), *_first_few(strongest), zero_rows[:: len(zero_rows) // _MOST_ROWS**2 + 1]):
@@ -58,8 +56,8 @@ def _first_few(rows: Array) -> Iterator[Array]:
 def _refitted(point: Point, rows: Array) -> Array:
     """A Newton step on the loss alone, in some rows."""
     objective, W = point.objective, point.W.copy()
-    columns = objective.X.columns(rows).weighted(objective.data.sample_weight)
+    columns = objective.fit.X.columns(rows).weighted(objective.data.sample_weight)
     W[rows] -= np.linalg.lstsq(
-        objective.curvature_at_zero[0] * (columns.T @ columns), point.loss_gradient[rows], rcond=None
+        objective.fit.curvature_at_zero * (columns.T @ columns), point.model.gradient[rows], rcond=None
     )[0]
     return W

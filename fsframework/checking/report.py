@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fsframework.base.aliases import Array
-from fsframework.problem.solver import Solution
+from fsframework.problem.solution import Solution
 
 
 class Finding(NamedTuple):

@@ -19,7 +19,7 @@ from fsframework.selection.counts import feature_count
 from fsframework.selection.pipeline import Selection, run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
-from fsframework.solving.functions import follow_path
+from fsframework.solvers.path import alpha_max, follow_path
 
 RESULT_VERSION = 1
 
@@ -71,7 +71,7 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
     k, path, frequencies = len(selection.selected), None, None
     objective = stages[0].solved_objective(data, data.keep, k - len(data.keep))
     if objective is not None and objective.alpha > 0:
-        largest = max(objective.alpha_max()[0], objective.alpha)
+        largest = max(alpha_max(objective)[0], objective.alpha)
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
     if arguments.resamples > 1:
         selector = FeatureSelector(k, stages, keep=data.keep, class_weight=arguments.class_weight, task=data.task)

@@ -15,7 +15,7 @@ from fsframework.output.summary import feature_rows, feature_table, versions
 from fsframework.plots.instances import inconsistency_curve
 from fsframework.plots.ranks import ranked_metrics
 from fsframework.plots.weights import weight_map
-from fsframework.problem.solver import Solution
+from fsframework.problem.solution import Solution
 from fsframework.selection.pipeline import Selection
 
 _MOST_PANELS = 48

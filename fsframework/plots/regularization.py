@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from fsframework.base.errors import InputError
 from fsframework.plots.canvas import COLORS, LIGHT_GREY, figure_and_axes
 from fsframework.plots.labels import add_legend, literal, set_title
-from fsframework.problem.solver import Solution
+from fsframework.problem.solution import Solution
 
 _MOST_LINES = 200
 _MOST_NAMES = 8

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,14 +17,13 @@ from fsframework.probing.fault import KINK, Fault
 from fsframework.probing.proxes import prox_faults, telling_sizes
 from fsframework.probing.slopes import kink_near, slope_faults
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
+from fsframework.problem.residual import Gauge, has_residual
 from fsframework.terms.base import Term, checked_gradient
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
-
-if TYPE_CHECKING:
-    from fsframework.problem.objective import Objective
-    from fsframework.problem.point import Point
 
 _PROX_TOLERANCE = 1e-6  # loose enough for a term in single precision
 _SIZES_OF_ROWS = 6
@@ -104,10 +102,10 @@ def _sparsity_faults(term: Sparsity, objective: Objective, random: np.random.Gen
     r = objective.data.n_targets
     if term.vanishes and term.provides("value") and term.value(np.ones(r), 1.0) != 0:
         yield Fault("vanishes = True is false", "value() is not zero")
-    penalised = np.flatnonzero((objective.levels > 0) & (objective.steps > 0))
+    penalised = np.flatnonzero((objective.levels > 0) & objective.free)
     if len(penalised) and term.provides("prox"):
         j = penalised[len(penalised) // 2]
-        level, step = objective.levels[j], objective.steps[j] * objective.scales[j]
+        level, step = objective.levels[j], Gauge(objective).steps[j] * objective.scales[j]
         for size in telling_sizes(level, step, objective.data.typical_weight * objective.scales[j], _SIZES_OF_ROWS):
             yield from prox_faults(term, size * random.uniform(0.1, 1, r), level, step, _PROX_TOLERANCE, random)
 
@@ -116,14 +114,14 @@ def faults_at(term: Loss | Sparsity | Regularizer, point: Point, and_around: boo
     """What is wrong with a term at a point. With ``and_around``, a kink close by counts too."""
     objective, random = point.objective, np.random.default_rng(0)
     if isinstance(term, Sparsity):
-        for j, magnitudes in _rows_before_the_prox(point) if objective.has_residual else ():
-            level, step = objective.levels[j], objective.steps[j] * objective.scales[j]
+        for j, magnitudes in _rows_before_the_prox(point) if has_residual(objective) else ():
+            level, step = objective.levels[j], point.gauge.steps[j] * objective.scales[j]
             yield from prox_faults(term, objective.scales[j] * magnitudes, level, step, _PROX_TOLERANCE, random)
         return
     surface = surface_of(term, objective)
     if is_only_a_form(term) or surface.gradient is None:
         return
-    seen = point.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
+    seen = point.model.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
     if isinstance(term, Loss):
         yield from quadratic_faults(term, seen, objective.data.Y)
     elif term.is_form and (form := term.form(objective.data)):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Array, Count, InputError, Objective, Positive, Solution, Solver, progress
+from fsframework import Array, Count, InputError, Positive, Solution, Solver
+from fsframework.extend import Objective, Point, progress, solution_at
 from fsframework_plugins.drfs import ClassLaplacian, GlobalRedundancy
 from fsframework_plugins.losses import Squared
 from fsframework_plugins.sparsity import L21
@@ -42,7 +43,7 @@ class AugmentedLagrangian(Solver):
         gram_plus, gram_minus = np.maximum(gram, 0), np.maximum(-gram, 0)
         correlations = data.X.T @ (data.Y if data.sample_weight is None else data.Y * data.sample_weight[:, None])
         # The updates multiply, so a zero stays zero: a sparse warm start is of no use, and pinned rows stay pinned.
-        point = objective.at(np.full(correlations.shape, 1 / data.n_features))
+        point = Point.at(objective, np.full(correlations.shape, 1 / data.n_features))
         W, Z, multipliers, mu = point.W, point.W.copy(), np.zeros(correlations.shape), self.mu
         history = [(point.value, point.residual)]
         with progress("Running Algorithm 1", self.max_iter) as advance:
@@ -55,10 +56,10 @@ class AugmentedLagrangian(Solver):
                 _update_slack(objective, Z, mu * W + multipliers, mu)
                 multipliers += mu * (W - Z)
                 mu = min(self.rho * mu, self.mu_max)
-                point = objective.at(W)
+                point = Point.at(objective, W)
                 history.append((point.value, point.residual))
                 advance()
-        return objective.solution(point, self.tol, len(history) - 1, history if self.record_history else ())
+        return solution_at(point, self.tol, len(history) - 1, history if self.record_history else ())
 
 
 def _update_slack(objective: Objective, Z: Array, right: Array, mu: float) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, Matrix, Scorer, hookimpl, require_memory
+from fsframework import Array, Data, Matrix, Scorer, hookimpl
+from fsframework.extend import require_memory
 
 _PERFECT = 1e10  # Fisher's ratio for a feature whose spread within the classes is lost in rounding
 

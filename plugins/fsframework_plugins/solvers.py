@@ -1,6 +1,7 @@
 """Solvers."""
 
-from fsframework import CvxpySolver, FastSolver, Solver, hookimpl
+from fsframework import Solver, hookimpl
+from fsframework.extend import CvxpySolver, FastSolver
 from fsframework_plugins.alm import AugmentedLagrangian
 
 

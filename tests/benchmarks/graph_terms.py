@@ -4,14 +4,15 @@ import harness
 from threadpoolctl import threadpool_limits
 
 from fsframework.data.workspace import Workspace
-from fsframework.solving.functions import pose
+from fsframework.solvers.path import alpha_max
+from fsframework.solving.posing import pose
 
 BOTH = ["class_laplacian", "global_redundancy"]
 
 
 def solve_time(X, y, **model):
     objective, solver = pose(X, y, fit_intercept=True, **model)
-    objective = objective.with_(alpha=0.1 * objective.alpha_max()[0])
+    objective = objective.with_(alpha=0.1 * alpha_max(objective)[0])
     assert len(objective.forms) == len(objective.regularizers)  # builds the graphs
 
     def solve():

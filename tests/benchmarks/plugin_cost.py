@@ -6,7 +6,8 @@ import harness
 from threadpoolctl import threadpool_limits
 
 from fsframework import QuadraticForm, Regularizer, class_graphs, laplacian
-from fsframework.solving.functions import pose
+from fsframework.solvers.path import alpha_max
+from fsframework.solving.posing import pose
 
 
 @dataclass
@@ -33,7 +34,7 @@ def timings(X, y, term):
 
     def prepared():
         objective, solver = pose(X, y, regularizers=[term], nonnegative=True)
-        return objective.with_(alpha=0.1 * objective.alpha_max()[0]), solver
+        return objective.with_(alpha=0.1 * alpha_max(objective)[0]), solver
 
     def fit():
         objective, solver = prepared()

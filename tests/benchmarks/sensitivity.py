@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from fsframework import DRFS, SIF, evaluate
-from fsframework.solving.functions import pose
+from fsframework.solving.posing import pose
 
 GRID = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 SHARES = [0.1, 0.3, 0.5, 0.7, 0.9]

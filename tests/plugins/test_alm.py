@@ -3,7 +3,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fsframework import InputError, solve
 from fsframework.checking.residual import plain_residual
-from fsframework.solving.functions import pose
+from fsframework.problem.point import Point
+from fsframework.solving.posing import pose
 from tests import problems
 
 X, y = problems.classes()
@@ -15,7 +16,7 @@ def test_it_nears_the_optimum_and_reports_its_true_residual():
         solution = solve(X, y, solver="alm", **DRFS)
     best = solve(X, y, tol=1e-9, **DRFS).objective
     assert best < solution.objective < 1.02 * best
-    assert solution.residual == pytest.approx(plain_residual(pose(X, y, **DRFS)[0].at(solution.weights)))
+    assert solution.residual == pytest.approx(plain_residual(Point.at(pose(X, y, **DRFS)[0], solution.weights)))
     assert len(solution.history) == solution.n_iter + 1 == 201
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fsframework import DRFS, feature_graph, solve
-from fsframework.solving.functions import pose
+from fsframework.solvers.path import alpha_max
+from fsframework.solving.posing import pose
 from tests import problems
 
 
@@ -25,24 +26,24 @@ def test_reference_solutions(multiclass, name, beta, objective, rows, best):
 
 
 @pytest.mark.parametrize(
-    ("name", "alpha_max", "edges", "total"),
+    ("name", "largest", "edges", "total"),
     [
         ("srbct", 67.073937, 16947, 22153.860085),
         ("warppie10p", 103.298033, 16520, 29809.668460),
         ("isolet", 542.702741, 3877, 5769.298394),
     ],
 )
-def test_reference_graphs_and_alpha_max(multiclass, name, alpha_max, edges, total):
+def test_reference_graphs_and_alpha_max(multiclass, name, largest, edges, total):
     objective, _ = pose(*multiclass(name), nonnegative=True)
     graph = feature_graph(objective.data)
     assert (graph.nnz, graph.sum()) == (2 * edges, pytest.approx(total, rel=1e-9))
-    assert objective.alpha_max()[0] == pytest.approx(alpha_max, rel=1e-7)
+    assert alpha_max(objective)[0] == pytest.approx(largest, rel=1e-7)
 
 
 def test_alpha_falls_until_k_rows_are_active():
     X, y = problems.classes(60, 200)
     few, many = DRFS(3).fit(X, y), DRFS(60).fit(X, y)
-    assert few.diagnostics_["alpha"] == pytest.approx(0.2 * pose(X, y, nonnegative=True)[0].alpha_max()[0])
+    assert few.diagnostics_["alpha"] == pytest.approx(0.2 * alpha_max(pose(X, y, nonnegative=True)[0])[0])
     assert not many.inactive_.any()
     before = DRFS(60, alpha=many.diagnostics_["alpha"] / 0.7).fit(X, y)
     assert before.inactive_.any()

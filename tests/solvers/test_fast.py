@@ -6,8 +6,10 @@ from sklearn.linear_model import MultiTaskLasso
 
 from fsframework import InputError, Sparsity, solve, solve_path
 from fsframework.checking.residual import plain_residual, plain_value
+from fsframework.problem.point import Point
 from fsframework.solvers.fast import loss_model
-from fsframework.solving.functions import pose
+from fsframework.solvers.path import alpha_max
+from fsframework.solving.posing import pose
 from tests import problems
 
 
@@ -58,7 +60,7 @@ def test_rows_of_any_length_end_stationary_by_numpys_measure(container, loss, r)
     objective, solver = pose(container(X), y, tol=1e-7, sample_weight=1 + np.arange(len(y)) % 3, **arguments)
     solution = solver.solve(objective)
     assert len(solution.support) >= r
-    assert plain_residual(objective.at(solution.weights, solution.intercept)) < 1.1e-7
+    assert plain_residual(Point.at(objective, solution.weights, solution.intercept)) < 1.1e-7
 
 
 @pytest.mark.parametrize("terms", [[], problems.graph_terms(3)[:1], problems.graph_terms(3)], ids=len)
@@ -70,7 +72,7 @@ def test_a_curved_loss_without_sparsity_ends_stationary(container, shape, loss, 
     arguments = {"loss": loss, "sparsity": "none", "fit_intercept": True, "regularizers": ["ridge", *terms]}
     objective, solver = pose(container(X), y, tol=1e-8, sample_weight=1 + np.arange(len(y)) % 3, **arguments)
     solution = solver.solve(objective)
-    assert plain_residual(objective.at(solution.weights, solution.intercept)) < 1.1e-8
+    assert plain_residual(Point.at(objective, solution.weights, solution.intercept)) < 1.1e-8
 
 
 def test_sparse_columns_too_correlated_for_sweeps_still_take_few_iterations():
@@ -98,7 +100,7 @@ def test_alpha_max_is_the_least_alpha_that_empties_the_penalised_rows(nonnegativ
     weights = np.r_[0, np.linspace(0.5, 2, 23)]
     arguments = {"nonnegative": nonnegative, "fit_intercept": True, "penalty_weights": weights, "tol": 1e-9}
     arguments["regularizers"] = problems.graph_terms(5)
-    largest = pose(X, y, **arguments)[0].alpha_max()[0]
+    largest = alpha_max(pose(X, y, **arguments)[0])[0]
     assert list(solve(X, y, alpha=largest * 1.0001, **arguments).support) == [0]
     assert len(solve(X, y, alpha=largest * 0.999, **arguments).support) == 2
 
@@ -117,7 +119,7 @@ def test_a_path_on_tall_data_reports_true_objectives_and_residuals(fit_intercept
     X, Y = X + 3, problems.one_hot(y) + 1e3 * fit_intercept
     arguments = {"fit_intercept": fit_intercept, "sample_weight": weights, "regularizers": ["ridge"], "tol": 1e-7}
     for solution in solve_path(X, Y, np.geomspace(300, 0.1, 12), **arguments):
-        point = pose(X, Y, alpha=solution.alpha, **arguments)[0].at(solution.weights, solution.intercept)
+        point = Point.at(pose(X, Y, alpha=solution.alpha, **arguments)[0], solution.weights, solution.intercept)
         assert plain_residual(point) < 2e-7
         assert solution.objective == pytest.approx(plain_value(point), rel=1e-10)
 

@@ -10,7 +10,8 @@ from fsframework import FeatureSelector, InputError, Matrix, Sparsity, solve, so
 from fsframework.solvers.fast import couplings, splitting
 from fsframework.solvers.fast.gram import GramStore
 from fsframework.solvers.fast.model import Stalled
-from fsframework.solving.functions import pose
+from fsframework.solvers.path import alpha_max
+from fsframework.solving.posing import pose
 from tests import problems
 
 X, y = problems.classes()
@@ -92,7 +93,7 @@ class RowCount(Sparsity):
 def test_rows_enter_just_below_alphas_maximum_when_sparsity_is_not_convex(sparsity, loss):
     model = {"sparsity": sparsity, "loss": loss, "fit_intercept": True, "regularizers": ["ridge"]}
     features = X * np.linspace(3, 0.5, 24)
-    largest = pose(features, y, **model)[0].alpha_max()[0]
+    largest = alpha_max(pose(features, y, **model)[0])[0]
     above, below = solve_path(features, y, [1.001 * largest, 0.99 * largest], **model)
     assert (len(above.support), len(below.support) > 0) == (0, True)
 
@@ -110,7 +111,7 @@ def test_a_penalty_that_sets_nothing_to_zero_has_no_maximum():
 
 
 def test_an_empty_model_says_that_alpha_is_too_large():
-    message = f"alpha = 5000 is too large. Features enter below {pose(X, y)[0].alpha_max()[0]:.6g}"
+    message = f"alpha = 5000 is too large. Features enter below {alpha_max(pose(X, y)[0])[0]:.6g}"
     with pytest.warns(UserWarning, match=message):
         solve(X, y, alpha=5000)
     for stage in ("sparse_model", "elimination"):

@@ -1,5 +1,7 @@
 """The columns that working sets have used, and their Gram matrix, kept for the training set."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from fsframework.base.aliases import Array
@@ -74,10 +76,20 @@ class GramStore:
             self._gram[:old, old:size], self._gram[old:size, :old] = block, block.T
 
 
+@dataclass
+class GramStores:
+    """The workspace's record of the stores for X and for the centred X."""
+
+    by_matrix: dict[Matrix, GramStore] = field(default_factory=dict)
+
+
 def gram_store(objective: Objective) -> GramStore:
     """The store for the objective's X."""
     data = objective.data
-    return data.cached(("gram", objective.X is data.X), lambda: GramStore(objective.X, data.sample_weight))
+    stores = data.workspace.record(GramStores).by_matrix
+    if objective.fit.X not in stores:
+        stores[objective.fit.X] = GramStore(objective.fit.X, data.sample_weight)
+    return stores[objective.fit.X]
 
 
 @compiled

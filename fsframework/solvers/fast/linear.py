@@ -7,6 +7,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.objective import Objective
+from fsframework.problem.residual import Gauge
 from fsframework.solvers.fast.stalls import no_minimum
 
 _LARGEST_DIRECT = 5000
@@ -31,15 +32,16 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
     """
     from scipy.sparse.linalg import LinearOperator, cg
 
-    data, constant = objective.data, objective.curvature_at_zero[0]
+    data, constant = objective.data, objective.fit.curvature_at_zero
+    gauge = Gauge(objective)
     (n, r), m = data.Y.shape, len(rows)
-    right = -objective.gradient_at_zero[rows]
+    right = -objective.fit.gradient_at_zero[rows]
     # The factorised system is the loss plus a diagonal: the whole Hessian if all regularizers are ridges.
-    floor = 1e-10 / objective.steps[rows]
-    diagonal = np.maximum(objective.form_curvature[rows], floor)
+    floor = 1e-10 / gauge.steps[rows]
+    diagonal = np.maximum(gauge.form_curvature[rows], floor)
     is_whole = all(form.is_ridge for _, form in objective.forms) and bool((diagonal > floor).all())
 
-    entries = objective.X.n_entries(rows) * (8 if objective.X.is_sparse else 1)
+    entries = objective.fit.X.n_entries(rows) * (8 if objective.fit.X.is_sparse else 1)
     smaller = min(n, m)
     direct_work = smaller**3 / 3 + (smaller * entries if m > n or m > 1000 else 0)
     is_direct = smaller <= _LARGEST_DIRECT and direct_work <= max(_TYPICAL_ITERATIONS * 4 * entries * max(r, 8), 1e8)
@@ -50,7 +52,7 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
         curved: Callable[[Array], Array] = gram.__matmul__
         inverse = _cholesky_solver(gram + np.diag(diagonal))
     else:
-        X = objective.X.columns(rows).weighted(data.sample_weight)
+        X = objective.fit.X.columns(rows).weighted(data.sample_weight)
 
         def curved(W: Array) -> Array:
             return constant * (X.T @ (X @ W))
@@ -63,7 +65,7 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
         return inverse(right), True
 
     def precondition(gradient: Array) -> Array:
-        return np.asarray(gradient * objective.steps[rows, None]) if inverse is None else inverse(gradient)
+        return np.asarray(gradient * gauge.steps[rows, None]) if inverse is None else inverse(gradient)
 
     seen = [~np.isin(rows, objective.hidden_from(term)) for term, _ in objective.forms]
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
-from fsframework.problem.point import Point
+from fsframework.problem.point import LossFigures, Point
 from fsframework.solvers.fast.coordinate_descent import (
     CoordinateDescent,
     Sweeps,
@@ -20,6 +19,7 @@ from fsframework.solvers.fast.descent import Separable
 from fsframework.solvers.fast.gram import GramStore, gram_store
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
 from fsframework.solvers.fast.newton import ConjugateGradients, Hessian, curved_splitting
+from fsframework.solvers.fast.records import Plan
 from fsframework.solvers.fast.splitting import Splitting
 from fsframework.terms.loss import Curvature
 
@@ -34,50 +34,52 @@ class LossModel:
         objective = self._objective = point.objective
         self._point, self._working_set, self._convex = point, working_set, objective.sparsity.convex
         # Dense columns can be factorised through the samples, if those are fewer.
-        side = len(working_set) if objective.X.is_sparse else min(objective.data.n_samples, len(working_set))
+        side = len(working_set) if objective.fit.X.is_sparse else min(objective.data.n_samples, len(working_set))
         self._sweeps_only, self._may_split = sweeps_only, not sweeps_only and self._convex and side <= _LARGEST_FACTOR
         self._store: GramStore | None = None
 
     @cached_property
     def _columns(self) -> Matrix:
-        return self._objective.X.columns(self._working_set)
+        return self._objective.fit.X.columns(self._working_set)
 
     def predictions(self, rows: Array) -> Array:
         """The working set's columns times their rows of W."""
         return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
 
-    def results(self, rows: Array) -> dict[str, Any] | None:
+    def results(self, rows: Array) -> LossFigures | None:
         """The loss's value and gradients at new rows and the old intercept, if they need no product with X."""
         point = self._point
         if self._store is None or not self._store.is_complete:
             return None
-        if point.offset_gradient @ (point.offset - point.best_offset) > 1e-26 * abs(point.loss_value):
+        if point.model.offset_gradient @ (point.model.offset - point.model.best_offset) > 1e-26 * abs(
+            point.model.value
+        ):
             return None  # the intercept has yet to move
         change = np.zeros(point.W.shape)
         change[self._working_set] = rows - point.W[self._working_set]
-        curved = self._store.gram_times(self._objective.curvature_at_zero[0] * change)
-        value = point.loss_value + float(np.vdot(point.loss_gradient + curved / 2, change))
-        explained = float(np.vdot(self._objective.gradient_at_zero[self._working_set], rows))
-        if abs(value) < 1e-4 * max(abs(point.loss_value), abs(explained)):
+        curved = self._store.gram_times(self._objective.fit.curvature_at_zero * change)
+        value = point.model.value + float(np.vdot(point.model.gradient + curved / 2, change))
+        explained = float(np.vdot(self._objective.fit.gradient_at_zero[self._working_set], rows))
+        if abs(value) < 1e-4 * max(abs(point.model.value), abs(explained)):
             return None  # so close a fit would lose its digits to cancellation
-        gradient = point.loss_gradient + curved
-        return {"loss_value": value, "loss_gradient": gradient, "offset_gradient": point.offset_gradient}
+        gradient = point.model.gradient + curved
+        return LossFigures(value, gradient, point.model.offset_gradient)
 
     def method(self, model: Model) -> InnerMethod:
-        if not self._objective.curvature_at_zero[1]:
+        if not self._objective.loss.quadratic:
             return self._newton_method(model)
-        if self._objective.X.is_sparse:
+        if self._objective.fit.X.is_sparse:
             return self._sparse_method(model)
         return self._dense_method(model, len(self._working_set) <= min(self._objective.data.n_samples, _LARGEST_GRAM))
 
     def _dense_method(self, model: Model, is_gram: bool) -> InnerMethod:
         """For a quadratic loss, on the Gram matrix or on dense columns."""
-        constant, weights = self._objective.curvature_at_zero[0], self._objective.data.sample_weight
+        constant, weights = self._objective.fit.curvature_at_zero, self._objective.data.sample_weight
         m = len(self._working_set)
         size = m if self._may_split else whole_blocks(m)
         if is_gram:
             self._store = gram_store(self._objective)
-            self._store.weigh_completion(model.start.shape[1], self._objective.solves_ahead)
+            self._store.weigh_completion(model.start.shape[1], self._objective.data.workspace.record(Plan).solves_ahead)
             rows = self._store.among(self._working_set, constant, size)
         else:
             rows = np.zeros((size, self._objective.data.n_samples))
@@ -93,8 +95,8 @@ class LossModel:
     def _sparse_method(self, model: Model) -> InnerMethod:
         """For a quadratic loss on sparse columns: sweeps, for as long as they cost less than splitting would."""
         data, (m, r) = self._objective.data, model.start.shape
-        entries = self._objective.X.n_entries(self._working_set)
-        record = data.cached("sweep_record", _SweepRecord)
+        entries = self._objective.fit.X.n_entries(self._working_set)
+        record = data.workspace.record(_SweepRecord)
         if self._may_split:
             patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
             use_gram = patience <= max(record.rounds, 4 + r // 8)  # even easy problems take a few rounds
@@ -103,7 +105,7 @@ class LossModel:
         if use_gram:
             record.rounds = int(0.8 * record.rounds)  # so that sweeps get another trial before long
             return self._dense_method(model, is_gram=True)
-        constant, weights = self._objective.curvature_at_zero[0], data.sample_weight
+        constant, weights = self._objective.fit.curvature_at_zero, data.sample_weight
         curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
         sweeps = sparse_sweeps(self._columns, r, False, curvature, self._convex)
         return _RecordedDescent(model, sweeps, self._convex, min(patience, MAX_ROUNDS), record)
@@ -111,7 +113,7 @@ class LossModel:
     def _newton_method(self, model: Model) -> InnerMethod:
         objective, columns, convex, (size, r) = self._objective, self._columns, self._convex, model.start.shape
         m = len(self._working_set)
-        curvature = objective.loss_curvature(self._point.predictions)
+        curvature = objective.fit.curvature(self._point.model.predictions)
         if (weights := objective.data.sample_weight) is not None:
             coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
             curvature = Curvature(curvature.diagonal * weights[:, None], coupling)

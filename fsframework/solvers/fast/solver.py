@@ -6,7 +6,8 @@ import numpy as np
 
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.problem.solver import Solution, Solver
+from fsframework.problem.solution import Solution, resume, solution_at
+from fsframework.problem.solver import Solver
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.linear import solve_quadratic
 from fsframework.solvers.fast.stalls import StallWatch
@@ -23,7 +24,7 @@ class FastSolver(Solver):
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.fast.subproblem import Experience, Subproblem
 
-        point = objective.at() if start is None else objective.resume(start)
+        point = Point.at(objective) if start is None else resume(objective, start)
         experience, watch = Experience(), StallWatch()
         history, working_set = [], point.support[:0]
         with progress("Solving") as advance:
@@ -33,14 +34,14 @@ class FastSolver(Solver):
                 aim = _aim(point, self.tol)
                 if point.residual <= aim or watch.has_stalled(point) or n_iter == self.max_iter:
                     break
-                if n_iter == 0 and objective.is_quadratic and objective.steps.any():
+                if n_iter == 0 and objective.is_quadratic and objective.free.any():
                     point = _linear_solution(point, self.tol)
                     continue
                 working_set, complete = choose_working_set(point, len(working_set))
                 tol = _inner_tolerance(point, complete, aim)
                 before = point.residual
                 proposal = Subproblem(point, working_set, experience).minimize(experience.caution * tol)
-                if objective.curvature_at_zero[1]:
+                if objective.loss.quadratic:
                     point, model_held = proposal, True
                 else:
                     point, model_held = _line_search(point, proposal)
@@ -56,7 +57,7 @@ class FastSolver(Solver):
                 )
                 experience.sweeps_only &= point.residual < 0.7 * before  # if sweeps stall too, the methods take turns
                 advance()
-        solution = objective.solution(point, self.tol, n_iter, history)
+        solution = solution_at(point, self.tol, n_iter, history)
         if not solution.converged:
             solution.cause = watch.cause(point)
         return solution
@@ -64,11 +65,11 @@ class FastSolver(Solver):
 
 def _linear_solution(point: Point, tol: float) -> Point:
     objective, W = point.objective, np.zeros(point.W.shape)
-    rows = np.flatnonzero(objective.steps)
+    rows = np.flatnonzero(objective.free)
     # Conjugate gradients measure all rows together, and the residual measures the worst. If they stop short, the
     # iterations go on from there.
     W[rows] = solve_quadratic(objective, rows, point.W[rows], 0.5 * tol / np.sqrt(len(rows)))[0]
-    return objective.at(W, point.best_offset - objective.column_means @ W)
+    return point.moved_to(W, point.model.best_offset)
 
 
 def _jump(point: Point) -> Point:
@@ -80,9 +81,9 @@ def _jump(point: Point) -> Point:
     if point.W[j].any() or not (point.violations[j] and objective.levels[j]):
         return point
     W, row, scale = point.W.copy(), point.before_prox[j], objective.scales[j]
-    shrunk = objective.sparsity.prox(scale * np.abs(row), objective.levels[j], scale * objective.steps[j])
+    shrunk = objective.sparsity.prox(scale * np.abs(row), objective.levels[j], scale * point.gauge.steps[j])
     W[j] = np.copysign(shrunk, row) / scale
-    jumped = Point(objective, W, point.offset, np.append(point.support, j))
+    jumped = point.moved_to(W)
     return jumped if jumped.value < point.value else point
 
 
@@ -95,18 +96,18 @@ def _aim(point: Point, tol: float) -> float:
     objective = point.objective
     if objective.alpha or objective.is_quadratic or not objective.regularizers or not len(point.support):
         return tol
-    pull = np.linalg.norm(point.regularized_gradients[0] - point.loss_gradient, axis=1).max()
-    return max(tol * min(100 * float(pull) / objective.residual_unit, 1.0), min(tol, 1e-9)) if pull else tol
+    pull = np.linalg.norm(point.regularized_gradients[0] - point.model.gradient, axis=1).max()
+    return max(tol * min(100 * float(pull) / point.gauge.unit, 1.0), min(tol, 1e-9)) if pull else tol
 
 
 def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
     """The violation at which an inner solve stops. Digits are wasted while the model or the working set is wrong."""
     objective, residual = point.objective, point.residual
-    if not objective.curvature_at_zero[1]:
+    if not objective.loss.quadratic:
         return max(0.1 * residual, 0.5 * tol) * point.residual_unit
     # This near the solution, as after a step along a path, the working set is likely to be the last one.
     is_near = residual < 0.5 and objective.alpha > 0
-    factor = 1e-4 if is_near else 0.01 if complete else 0.1 if objective.X.is_sparse else 0.03
+    factor = 1e-4 if is_near else 0.01 if complete else 0.1 if objective.fit.X.is_sparse else 0.03
     return max(factor * residual, 0.9 * tol) * point.residual_unit
 
 
@@ -115,10 +116,5 @@ def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
     for halvings in range(20):
         if proposal.value <= point.value + _ROUNDING * abs(point.value):
             return proposal, halvings <= (3 if point.objective.is_smooth else 0)
-        proposal = Point(
-            point.objective,
-            (point.W + proposal.W) / 2,
-            (point.offset + proposal.offset) / 2,
-            np.union1d(point.support, proposal.support),
-        ).knowing(predictions=(point.predictions + proposal.predictions) / 2)
+        proposal = point.towards(proposal, 0.5)
     return point, False

@@ -42,8 +42,8 @@ class Subproblem:
     def __init__(self, point: Point, working_set: Array, experience: Experience) -> None:
         objective = self.objective = point.objective
         self.point, self.working_set, self.experience = point, working_set, experience
-        self.free_intercept = objective.fit_intercept and not objective.curvature_at_zero[1]
-        self.start = self._rows(point.W, point.offset)
+        self.free_intercept = objective.fit_intercept and not objective.loss.quadratic
+        self.start = self._rows(point.W, point.model.offset)
         self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
 
     def minimize(self, tol: float) -> Point:
@@ -57,12 +57,12 @@ class Subproblem:
             return self.minimize(tol)
         W, support = self._all_rows(rows), self.working_set[rows[:m].any(axis=1)]
         if results := loss.results(rows):
-            return Point(objective, W, point.offset, support).knowing(**results)
-        offset = rows[m] if self.free_intercept else point.best_offset
+            return point.moved_to(W, support=support, known_figures=results)
+        offset = rows[m] if self.free_intercept else point.model.best_offset
         predictions = loss.predictions(rows[:m])
         if objective.fit_intercept:
             predictions += offset
-        return Point(objective, W, offset, support).knowing(predictions=predictions)
+        return point.moved_to(W, offset, support, known_predictions=predictions)
 
     def _rows(self, per_feature: Array, for_intercept: Array | float = 0.0) -> Array:
         rows = per_feature.take(self.working_set, axis=0)
@@ -77,11 +77,11 @@ class Subproblem:
 
     def _descend(self, loss: LossModel, tol: float) -> Array:
         point, objective, start = self.point, self.objective, self.start
-        constant, is_quadratic = objective.curvature_at_zero
-        kappa = 1 / self._rows(objective.steps, 1 / (constant * objective.data.total_weight))
+        is_quadratic = objective.loss.quadratic
+        kappa = self._rows(point.gauge.row_curvature, objective.fit.intercept_kappa)
         ridge, couplings = restricted_forms(objective, self.working_set, len(start))
-        form_curvature = self._rows(objective.form_curvature) - ridge
-        linear = self._rows(point.loss_gradient, point.offset_gradient)
+        form_curvature = self._rows(point.gauge.form_curvature) - ridge
+        linear = self._rows(point.model.gradient, point.model.offset_gradient)
         if not is_quadratic:
             damping = max(self.experience.loss_damping, 1e-12) * kappa
             ridge, linear = ridge + damping, linear - damping[:, None] * start

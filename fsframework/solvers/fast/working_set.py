@@ -26,11 +26,11 @@ def _room(objective: Objective, n_active: int, last_size: int, n_violating: int)
     """How many zero rows may enter."""
     if objective.alpha == 0:
         return n_violating
-    if not objective.curvature_at_zero[1]:  # the loss's model holds only for short steps
+    if not objective.loss.quadratic:  # the loss's model holds only for short steps
         return max(64, n_active)
-    n, d = objective.X.shape
+    n, d = objective.fit.X.shape
     # At first, aim for a Gram matrix that costs as much as the rest of an iteration. Sparse columns cost less.
-    least = max(min(np.sqrt(4 * d + 1.5e7 / n), 128), 32, n_violating / 10 if objective.X.is_sparse else 0)
+    least = max(min(np.sqrt(4 * d + 1.5e7 / n), 128), 32, n_violating / 10 if objective.fit.X.is_sparse else 0)
     # Grow faster while nearly every row that is let in stays.
     growth = 3 if n_active > 0.8 * last_size > 0 else 1.5
     return int(max(least, growth * n_active))

@@ -33,7 +33,9 @@ def cvxpy_form_faults_at(term: Loss | Sparsity | Regularizer, point: Point) -> I
             yield from sparsity_form_faults(term, objective.levels[j], points, random)
     elif isinstance(term, Loss):
         surface = loss_surface(term, data.Y)
-        yield from loss_form_faults(term, data.Y, [point.predictions, surface.random_point(surface.scale, random)])
+        yield from loss_form_faults(
+            term, data.Y, [point.model.predictions, surface.random_point(surface.scale, random)]
+        )
     else:
         surface = regularizer_surface(term, data, objective.nonnegative)
         points = [objective.seen_by(term, point.W), surface.random_point(surface.scale, random)]

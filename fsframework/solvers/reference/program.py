@@ -77,7 +77,7 @@ class Program:
     def value_at(self, point: Point) -> float:
         """cvxpy's value, at a point, of the program that is anchored there."""
         self._magnitudes.value = np.abs(point.W[self.rows])
-        self._W.value, self._offset.value = point.W[self.rows], point.offset[None]
+        self._W.value, self._offset.value = point.W[self.rows], point.model.offset[None]
         return float(self._expression(point.W).value)
 
     def minimize(self, anchor: Array) -> Minimum:
@@ -85,7 +85,7 @@ class Program:
         objective = self.objective
         constraints = [] if objective.nonnegative else [self._magnitudes >= self._W, self._magnitudes >= -self._W]
         # Below 1 Clarabel's tolerances are absolute, so a small objective is scaled up.
-        unit = min(abs(objective.at(anchor).value), 1.0) or 1.0
+        unit = min(abs(Point.at(objective, anchor).value), 1.0) or 1.0
         problem = cvxpy.Problem(cvxpy.Minimize(self._expression(anchor) / unit), constraints)
         for attempt in ATTEMPTS:
             try:
@@ -105,7 +105,7 @@ class Program:
         W = self.base.copy()
         W[self.rows] = np.maximum(self._W.value, 0.0) if objective.nonnegative else self._W.value
         offset = self._offset.value[0] if objective.fit_intercept else 0.0
-        point = objective.at(W, offset - objective.column_means @ W)
+        point = Point.at(objective, W, offset - objective.fit.column_means @ W)
         return Minimum(point, unit * float(problem.value), reached <= _ACCURATE)
 
     def _seen(self, term: Regularizer) -> Array:
@@ -113,7 +113,7 @@ class Program:
         return ~np.isin(np.arange(len(self.base)), self.objective.hidden_from(term))
 
     def _expression(self, anchor: Array) -> Any:
-        objective, rest = self.objective, self.objective.at(self.base)
+        objective, rest = self.objective, Point.at(self.objective, self.base)
         terms = [(objective.loss, self._loss(rest)), (objective.sparsity, self._sparsity(anchor))]
         terms += [(term, term.strength * self._regularizer(term, anchor)) for term in objective.regularizers]
         for term, expression in terms:
@@ -123,7 +123,7 @@ class Program:
 
     def _loss(self, rest: Point) -> Any:
         objective, data = self.objective, self.objective.data
-        predictions = objective.X.columns(self.rows).toarray() @ self._W + rest.predictions
+        predictions = objective.fit.X.columns(self.rows).toarray() @ self._W + rest.model.predictions
         if objective.fit_intercept:
             predictions = predictions + np.ones((data.n_samples, 1)) @ self._offset
         values = objective.loss.cvxpy_expression(predictions, data.Y)
@@ -161,7 +161,7 @@ class Program:
         tangent = term.value(around, data) + cvxpy.sum(cvxpy.multiply(slope, variable - around[rows]))
         if form is not None and exact:
             return tangent + form.expression(variable)
-        curvature = objective.kappa.mean() / term.strength if form is None else form.largest_curvature
+        curvature = objective.fit.kappa.mean() / term.strength if form is None else form.largest_curvature
         return tangent + curvature / 2 * cvxpy.sum_squares(self._W - anchor[rows])
 
     def _embedded(self, variable: Any, base: Array, seen: Array) -> Any:

@@ -11,7 +11,9 @@ from fsframework.base.aliases import Array, Count
 from fsframework.base.errors import PluginError
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.problem.solver import Solution, Solver
+from fsframework.problem.residual import has_residual
+from fsframework.problem.solution import Solution, solution_at
+from fsframework.problem.solver import Solver
 from fsframework.problem.vetting import faults_at, strangers
 from fsframework.runtime.progress import progress
 
@@ -37,19 +39,19 @@ class CvxpySolver(Solver):
         from fsframework.solvers.reference.program import has_cvxpy_form
 
         reasons = [f"the {term.label} has no cvxpy form" for term in objective.terms if not has_cvxpy_form(term)]
-        if (size := objective.data.Y.size * np.count_nonzero(objective.steps)) > _LARGEST_PROGRAM:
+        if (size := objective.data.Y.size * np.count_nonzero(objective.free)) > _LARGEST_PROGRAM:
             reasons.append(f"samples x features x targets is {size:,}, above the limit of {_LARGEST_PROGRAM:,}")
         return reasons
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.reference.program import Program
 
-        program = Program(objective, np.flatnonzero(objective.steps))
-        points, is_minimum = self.sequence(program, objective.at(None if start is None else start.weights))
+        program = Program(objective, np.flatnonzero(objective.free))
+        points, is_minimum = self.sequence(program, Point.at(objective, None if start is None else start.weights))
         _vet_forms(points[-1])
         is_smooth = _is_smooth_at(points[-1])
         history = [(point.value, point.residual if is_smooth else np.nan) for point in points if self.record_history]
-        solution = objective.solution(points[-1], self.tol, len(points) - 1, history)
+        solution = solution_at(points[-1], self.tol, len(points) - 1, history)
         if not is_smooth:
             solution.residual, solution.converged = np.nan, is_minimum
         if not solution.converged:
@@ -71,8 +73,8 @@ class CvxpySolver(Solver):
                 if program.is_exact or abs(points[-2].value - points[-1].value) <= _SETTLED * abs(points[-1].value):
                     return points, minimum.is_accurate
                 if (
-                    objective.has_residual
-                    and (points[-1].violations <= self.tol * objective.row_units[:-1])[rows].all()
+                    has_residual(objective)
+                    and (points[-1].violations <= self.tol * first.gauge.row_units[:-1])[rows].all()
                 ):
                     break
         return points, False
@@ -80,14 +82,14 @@ class CvxpySolver(Solver):
 
 def _with_exact_zeros(point: Point, rows: Array) -> Point:
     """An interior-point method leaves tiny entries where zeros belong. Clear as many as the objective is lowest for."""
-    objective, best = point.objective, point
-    sizes = np.abs(point.W[rows]) / np.sqrt(objective.steps[rows, None])
+    best = point
+    sizes = np.abs(point.W[rows]) / np.sqrt(point.gauge.steps[rows, None])
     largest = max(sizes.max(initial=0.0), np.sqrt(abs(point.value)))  # every entry may be noise
     for share in reversed(_ZERO_THRESHOLDS):
         W = point.W.copy()
         W[rows] = np.where(sizes <= share * largest, 0.0, W[rows])
         if not np.array_equal(W, best.W):
-            cleared = objective.at(W, point.offset - objective.column_means @ W)
+            cleared = point.moved_to(W)
             rise = (_RISE_FROM_NOISE if share <= _NOISE else _ROUNDING) * abs(best.value)
             best = cleared if cleared.value <= best.value + rise else best
     return best
@@ -105,4 +107,4 @@ def _vet_forms(point: Point) -> None:
 def _is_smooth_at(point: Point) -> bool:
     """Whether the residual means anything here."""
     faults = (fault for term in strangers(point.objective) for fault in faults_at(term, point, and_around=True))
-    return point.objective.has_residual and not any(faults)
+    return has_residual(point.objective) and not any(faults)

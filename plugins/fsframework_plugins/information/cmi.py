@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
-from fsframework import Array, Data, Ranking, Stage, best_first, progress, round_half_up
+from fsframework import Array, Data, Ranking, Stage
+from fsframework.extend import best_first, progress, round_half_up
 from fsframework_plugins.information.binning import Bins, Codes, binned
 from fsframework_plugins.information.counting import ConditionalCounter
 from fsframework_plugins.information.inconsistency import inconsistency

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, require_memory, thread_map
+from fsframework import Array
+from fsframework.extend import require_memory, thread_map
 from fsframework_plugins.information.binning import Codes, entropy_table
 
 _WORK_PER_TASK = 1e8

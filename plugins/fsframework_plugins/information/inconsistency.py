@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, padded_zeros, thread_map
+from fsframework import Array, Data
+from fsframework.extend import padded_zeros, thread_map
 from fsframework_plugins.scorers import label_dependence, sparse_targets
 
 _TILE = 1024

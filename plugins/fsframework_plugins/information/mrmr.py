@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsframework import Array, Data, Ranking, Stage, best_first, progress
+from fsframework import Array, Data, Ranking, Stage
+from fsframework.extend import best_first, progress
 from fsframework_plugins.information.binning import Bins, binned, entropy_table
 from fsframework_plugins.information.cmi import summed_information
 from fsframework_plugins.scorers import Fisher, sparse_targets

@@ -7,23 +7,8 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from annotated_types import Gt, Lt
 
-from fsframework import (
-    Array,
-    Count,
-    Data,
-    FastSolver,
-    Fraction,
-    NonNegative,
-    Objective,
-    Ranking,
-    Regularizer,
-    Scorer,
-    Solution,
-    Sparsity,
-    best_first,
-    progress,
-    solve_quadratic,
-)
+from fsframework import Array, Count, Data, Fraction, NonNegative, Ranking, Regularizer, Scorer, Solution, Sparsity
+from fsframework.extend import FastSolver, Objective, alpha_max, best_first, progress, solve_quadratic
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -70,7 +55,7 @@ class Elimination(ModelStage):
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective
-        return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * objective.alpha_max()[0])
+        return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * alpha_max(objective)[0])
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
         """The usable features, last to go first. A score is the largest row norm dropped so far."""
@@ -120,7 +105,7 @@ class Elimination(ModelStage):
             opinion = np.maximum(opinion, np.quantile(opinion, 0.15))
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
             # It is divided by the number of survivors, as a feature's share of the distances is in a kernel.
-            importance = self.model_weight / len(live) * objective.kappa[live] / 2 * importance + opinion
+            importance = self.model_weight / len(live) * objective.fit.kappa[live] / 2 * importance + opinion
         if objective.sparsity.vanishes and objective.penalty_weights is not None:
             penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
             importance = np.where(importance > 0, importance / penalties, importance * penalties)

@@ -13,7 +13,6 @@ from fsframework import (
     Data,
     Loss,
     NonNegative,
-    Objective,
     Positive,
     RecipeError,
     Regularizer,
@@ -22,8 +21,8 @@ from fsframework import (
     Solver,
     Sparsity,
     Stage,
-    weights_from_scorer,
 )
+from fsframework.extend import Objective, entering_alphas, weights_from_scorer, why_empty, without_unusable_features
 
 
 @dataclass(kw_only=True)
@@ -58,7 +57,7 @@ class ModelStage(Stage):
         if cast(Sparsity, self.sparsity).vanishes and (self.alpha or self.alpha_ratio):
             warnings.warn(f"The {self.label} has no sparsity term, so alpha has no effect.", stacklevel=2)
         distinct = data.without_copies(signed=not self.nonnegative)
-        return Objective(
+        objective = Objective(
             distinct,
             cast(Loss, self.loss),
             cast(Sparsity, self.sparsity),
@@ -68,12 +67,13 @@ class ModelStage(Stage):
             self.fit_intercept,
             weights,
             exempt=data.keep,
-        ).without_unusable_features()
+        )
+        return without_unusable_features(objective)
 
     def ranking_keys(self, objective: Objective, solution: Solution) -> tuple[Array, Array]:
         """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""
         norms = solution.row_norms * objective.data.usable
-        entering = objective.entering_alphas(solution) if objective.alpha else np.full(len(norms), np.nan)
+        entering = entering_alphas(objective, solution) if objective.alpha else np.full(len(norms), np.nan)
         return norms, np.where(np.isnan(entering), -np.inf, entering)
 
     def solve(self, objective: Objective, start: Solution | None) -> Solution:
@@ -82,7 +82,7 @@ class ModelStage(Stage):
         return solver.solve(objective, start)
 
     def warn_if_empty(self, objective: Objective, solution: Solution) -> None:
-        if emptiness := objective.emptiness(solution):
+        if emptiness := why_empty(objective, solution):
             warnings.warn(
                 f"{emptiness} The {self.label} ranks features only by how near they are to entering.", stacklevel=2
             )

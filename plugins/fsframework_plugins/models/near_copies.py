@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework import Array, Objective, best_first
+from fsframework import Array
+from fsframework.extend import Objective, best_first
 
 _STRONGEST = 300
 
@@ -27,10 +28,10 @@ class NearCopies(NamedTuple):
 
 def near_copies(objective: Objective, candidates: Array, correlation: float) -> NearCopies:
     """Group the candidates that are strongest on their own, where they are more alike than ``correlation``."""
-    pull = -objective.gradient_at_zero[candidates]
+    pull = -objective.fit.gradient_at_zero[candidates]
     strength = np.linalg.norm(np.maximum(pull, 0) if objective.nonnegative else pull, axis=1)
-    strongest = candidates[best_first(strength / np.sqrt(objective.kappa[candidates]))[:_STRONGEST]]
-    columns = objective.X.columns(strongest).weighted(objective.data.sample_weight)
+    strongest = candidates[best_first(strength / np.sqrt(objective.fit.kappa[candidates]))[:_STRONGEST]]
+    columns = objective.fit.X.columns(strongest).weighted(objective.data.sample_weight)
     gram = columns.T @ columns
     correlations = gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
     alike = np.triu((correlations if objective.nonnegative else np.abs(correlations)) > correlation, k=1)

@@ -1,10 +1,11 @@
 """Rank features by the row norms of one sparse model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from fsframework import Array, Data, InputError, Objective, Ranking, Solution, best_first
+from fsframework import Array, Data, InputError, Ranking, Solution
+from fsframework.extend import Objective, alpha_max, best_first
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -12,6 +13,20 @@ from fsframework_plugins.models.near_copies import near_copies
 FIRST_RATIO, FALL, LAST_RATIO = 0.2, 0.7, 0.003
 _REMEMBERED = 16
 _ALL_BUT_IDENTICAL = 0.999
+
+
+@dataclass
+class _Path:
+    """The workspace's record of a stage's solutions as alpha falls."""
+
+    solutions: list[Solution] = field(default_factory=list)
+
+
+@dataclass
+class _Earlier:
+    """The workspace's record of recent solutions, each with its place in a grid."""
+
+    solutions: list[tuple[Array, Solution]] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -41,10 +56,10 @@ class SparseModel(ModelStage):
             raise InputError(f"penalty_weights act on the sparsity term, but the {self.label} has none.")
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective, self._solve_near_earlier(objective)
-        # The solutions so far are kept with the data, so a search over k walks down the path only once.
-        key = ("path", self.identity(ignore="share"))
-        largest, start = data.cached((key, "top"), objective.alpha_max)
-        path: list[Solution] = data.cached(key, list)
+        # The solutions so far are kept, so a search over k walks down the path only once.
+        key = self.identity(ignore="share")
+        largest, start = data.cached(("alpha_max", key), lambda: alpha_max(objective))
+        path = data.workspace.record(_Path, key).solutions
         wanted = min(budget, int(objective.data.usable.sum() - objective.data.usable[chosen].sum()))
         ratio, step = self.alpha_ratio or FIRST_RATIO, 0
         while True:
@@ -59,7 +74,7 @@ class SparseModel(ModelStage):
     def _solve_near_earlier(self, objective: Objective, otherwise: Solution | None = None) -> Solution:
         """Start from the nearest solution of the same kind of model on these data, as a grid search leaves them."""
         kinds = objective.loss.identity(), objective.sparsity.identity(), self.nonnegative, self.fit_intercept
-        earlier: list[tuple[Array, Solution]] = objective.data.cached(("solutions", kinds), list)
+        earlier = objective.data.workspace.record(_Earlier, kinds).solutions
         place = np.log1p([1e6 * objective.alpha, sum(term.strength for term in objective.regularizers)])
         nearest = min(earlier, key=lambda item: np.abs(item[0] - place) @ [4, 1], default=(place, otherwise))[1]
         solution = self.solve(objective, nearest)

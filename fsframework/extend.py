@@ -1,0 +1,36 @@
+"""What only the author of a stage or a solver needs. docs/extending.md describes each name."""
+
+from fsframework.problem.objective import Objective, without_unusable_features
+from fsframework.problem.point import Point
+from fsframework.problem.solution import solution_at
+from fsframework.runtime.memory import require_memory
+from fsframework.runtime.padding import padded_zeros
+from fsframework.runtime.progress import progress
+from fsframework.runtime.threads import thread_map
+from fsframework.selection.counts import round_half_up
+from fsframework.selection.penalty_weights import weights_from_scorer
+from fsframework.selection.stage import best_first
+from fsframework.solvers.fast.linear import solve_quadratic
+from fsframework.solvers.fast.solver import FastSolver
+from fsframework.solvers.path import alpha_max, entering_alphas, why_empty
+from fsframework.solvers.reference.solver import CvxpySolver
+
+__all__ = [
+    "CvxpySolver",
+    "FastSolver",
+    "Objective",
+    "Point",
+    "alpha_max",
+    "best_first",
+    "entering_alphas",
+    "padded_zeros",
+    "progress",
+    "require_memory",
+    "round_half_up",
+    "solution_at",
+    "solve_quadratic",
+    "thread_map",
+    "weights_from_scorer",
+    "why_empty",
+    "without_unusable_features",
+]

@@ -1,0 +1,117 @@
+"""The loss on a training set: the part of an objective that reads X and Y."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
+from fsframework.data.training import Data
+from fsframework.matrix.interface import Matrix
+from fsframework.terms.base import checked_gradient
+from fsframework.terms.loss import Curvature, Loss
+
+_DIFFERENCE_STEP = 1e-6  # as a share of the targets' size
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """``loss(XW + b, Y)`` with sample weights. Objectives that differ only in their other terms share one.
+
+    Attributes
+    ----------
+    X : Matrix
+        The data's X, centred if there is an intercept, so that the intercept and W barely interact.
+    column_means : ndarray
+        What ``X`` has subtracted from each column.
+    squared_norms : ndarray
+        The weighted sum of squares of each column of ``X``.
+    """
+
+    loss: Loss
+    X: Matrix
+    Y: Array
+    sample_weight: Array | None
+    has_intercept: bool
+    column_means: Array
+    squared_norms: Array
+
+    @classmethod
+    def of(cls, loss: Loss, data: Data, has_intercept: bool) -> Fit:
+        def build() -> Fit:
+            X, means = data.centered() if has_intercept else (data.X, np.zeros(data.n_features))
+            return cls(loss, X, data.Y, data.sample_weight, has_intercept, means, data.squared_norms(has_intercept))
+
+        return data.cached(("fit", loss.identity(), has_intercept), build)
+
+    def value(self, predictions: Array) -> float:
+        values = np.asarray(self.loss.value(predictions, self.Y))
+        if self.sample_weight is None:
+            return float(values.sum())
+        if values.shape[:1] != predictions.shape[:1]:
+            raise PluginError(f"value() of the {self.loss.label} must return one number per sample.")
+        return float((self.sample_weight @ values).sum())
+
+    def slopes(self, predictions: Array) -> Array:
+        """The loss's gradient without the sample weights. Central differences stand in if the loss gives none."""
+        if self.loss.provides("gradient"):
+            return checked_gradient(self.loss, self.loss.gradient(predictions, self.Y), predictions.shape)
+        slopes, step = np.empty(predictions.shape), _DIFFERENCE_STEP * (float(np.abs(self.Y).mean()) or 1.0)
+        for column, move in enumerate(step * np.eye(predictions.shape[1])):
+            rise = self.loss.value(predictions + move, self.Y) - self.loss.value(predictions - move, self.Y)
+            slopes[:, column] = rise.reshape(len(predictions), -1).sum(axis=1) / (2 * step)
+        return slopes
+
+    def gradient(self, predictions: Array) -> Array:
+        """With respect to the predictions."""
+        slopes = self.slopes(predictions)
+        return slopes if self.sample_weight is None else slopes * self.sample_weight[:, None]
+
+    def curvature(self, predictions: Array) -> Curvature:
+        """The loss's second derivatives without the sample weights, and without those that are negative."""
+        loss, Y = self.loss, self.Y
+        if loss.provides("curvature") and not loss.is_outdated("curvature"):
+            given = loss.curvature(predictions, Y)
+        else:
+            given = Loss.curvature(loss, predictions, Y) if loss.provides("gradient") else 1.0
+        diagonal, coupling = given if isinstance(given, Curvature) else (np.asarray(given, dtype=float), None)
+        if loss.quadratic and not (diagonal.ndim == 0 and diagonal > 0):
+            raise PluginError(f"The {loss.label} says that it is quadratic, so curvature() must be a positive float.")
+        if diagonal.shape not in ((), Y.shape, (len(Y), 1)) or not np.isfinite(diagonal.sum()):
+            raise PluginError(f"curvature() of the {loss.label} must be a finite float or have the shape {Y.shape}.")
+        return Curvature(np.broadcast_to(np.maximum(diagonal, 0.0), Y.shape), coupling)
+
+    @cached_property
+    def curvature_at_zero(self) -> float:
+        """The loss's mean second derivative at zero. A quadratic loss has it everywhere."""
+        diagonal = self.curvature(np.zeros_like(self.Y)).diagonal
+        if self.loss.quadratic:
+            return float(diagonal[0, 0])
+        return float(np.average(diagonal, axis=0, weights=self.sample_weight).max()) or 1.0
+
+    @cached_property
+    def kappa(self) -> Array:
+        """The loss's curvature along each row of W at zero."""
+        return self.curvature_at_zero * self.squared_norms
+
+    @cached_property
+    def intercept_kappa(self) -> float:
+        """The same along the intercept."""
+        return self.curvature_at_zero * float(len(self.Y) if self.sample_weight is None else self.sample_weight.sum())
+
+    @cached_property
+    def gradient_at_zero(self) -> Array:
+        """With respect to W, where W and the intercept are zero."""
+        return self.X.T @ self.gradient(np.zeros_like(self.Y))
+
+    @cached_property
+    def slope_lengths(self) -> tuple[float, float]:
+        """The weighted length of the slopes at zero: all of it, and what an intercept cannot take away."""
+        slopes, weights = self.slopes(np.zeros_like(self.Y)), self.sample_weight
+        weights = np.ones(len(slopes)) if weights is None else weights
+        centered = slopes - weights @ slopes / weights.sum() if self.has_intercept else slopes
+        whole, rest = (float(np.sqrt(weights @ np.einsum("ij,ij->i", part, part))) for part in (slopes, centered))
+        return whole, rest

@@ -1,0 +1,87 @@
+"""What a solver returns, and the way from a point to it and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.problem.objective import Objective
+from fsframework.problem.point import LinearModel, Point
+from fsframework.problem.residual import Gauge, has_residual
+
+
+@dataclass(eq=False)
+class Solution:
+    """The result of one solve.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (d, r)
+    intercept : ndarray of shape (r,)
+        Zero if no intercept was fitted.
+    objective : float
+    residual : float
+        How far the weights are from stationary, relative to alpha. NaN if a term has no gradient there.
+    converged : bool
+        Whether the residual is within the tolerance. Without a residual, whether cvxpy has found its minimum.
+    n_iter : int
+    alpha : float
+    history : list of (objective, residual)
+        One pair per iteration, if the solver was asked to record them.
+    cause : str
+        Why the solver stopped short, if it did and knows why.
+    methods : list of str
+        The inner method of each of the fast solver's iterations.
+    """
+
+    weights: Array = field(repr=False)
+    intercept: Array = field(repr=False)
+    objective: float
+    residual: float
+    converged: bool
+    n_iter: int
+    alpha: float
+    history: list[tuple[float, float]] = field(default_factory=list, repr=False)
+    cause: str = field(default="", repr=False)
+    methods: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def row_norms(self) -> Array:
+        """The l2 norm of each feature's weights."""
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", self.weights, self.weights)))
+
+    @property
+    def support(self) -> Array:
+        """The features with a non-zero weight."""
+        return np.flatnonzero(self.row_norms)
+
+
+@dataclass
+class LastModel:
+    """The workspace's record of the latest solution, whose products with X the next solve usually starts from."""
+
+    solution: Solution | None = None
+    model: LinearModel | None = None
+
+
+def solution_at(point: Point, tol: float, n_iter: int, history: Sequence[tuple[float, float]] = ()) -> Solution:
+    """Report a point with its true objective and residual."""
+    objective = point.objective
+    residual = point.residual if has_residual(objective) else np.nan
+    converged = bool(residual <= tol and np.isfinite(point.value))
+    figures = point.value, residual, converged, n_iter, objective.alpha, list(history)
+    last = objective.data.workspace.record(LastModel)
+    last.solution, last.model = Solution(point.W.copy(), point.model.intercept, *figures), point.model
+    return last.solution
+
+
+def resume(objective: Objective, solution: Solution) -> Point:
+    """The objective at a solution of this or a related objective."""
+    last = objective.data.workspace.record(LastModel)
+    model = last.model if last.solution is solution else None
+    if model is None or model.fit is not objective.fit or not objective.free[model.support].all():
+        return Point.at(objective, solution.weights, solution.intercept)
+    return Point(Gauge(objective), model)

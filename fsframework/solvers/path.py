@@ -1,0 +1,77 @@
+"""What depends on alpha: where each row enters, the alpha that empties the model, and a path of solutions."""
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.base.errors import InputError
+from fsframework.problem.objective import Objective
+from fsframework.problem.solution import Solution, resume
+from fsframework.problem.solver import Solver
+from fsframework.runtime.progress import progress
+from fsframework.runtime.threads import serial_blas
+from fsframework.solvers.fast.records import Plan
+from fsframework.solvers.fast.solver import FastSolver
+
+_UNPENALISED_TOL = 1e-9
+
+
+def entering_alphas(objective: Objective, solution: Solution) -> Array:
+    """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
+    from fsframework.problem.stationarity import entering_levels
+
+    point = resume(objective, solution)
+    candidates = objective.free & (objective.row_weights > 0)
+    candidates[point.support] = False
+    gradient, slopes = point.regularized_gradients
+    pull = -gradient[candidates] if objective.nonnegative else np.abs(gradient[candidates])
+    if len(slopes):
+        pull -= slopes[candidates]
+    # A prox that is not convex lets a row in at a level that depends on the step, so it gets the residual's.
+    steps = (point.gauge.steps * objective.scales)[candidates]
+    with objective.sparsity.row_functions() as functions:
+        levels = entering_levels(np.maximum(pull, 0.0), steps, functions.prox, functions.parameters)
+    # A row that no level lets in is as far away as its strongest pull is from being positive.
+    levels = np.where(levels > 0, levels, pull.max(axis=1, initial=-np.inf))
+    alphas = np.full(len(candidates), np.nan)
+    alphas[candidates] = levels / objective.row_weights[candidates]
+    return alphas
+
+
+@serial_blas()
+def alpha_max(objective: Objective) -> tuple[float, Solution]:
+    """The least alpha at which every penalised row is zero, and the solution there."""
+    unpenalised = objective.with_(alpha=0.0, pinned=(objective.row_weights > 0) | ~objective.free)
+    solution = FastSolver(tol=_UNPENALISED_TOL).minimize(unpenalised, None)
+    largest = float(np.fmax.reduce(entering_alphas(objective, solution), initial=0.0))
+    if np.isinf(largest):
+        raise InputError(
+            f"The {objective.sparsity.label} sets no row to zero, so alpha has no maximum. Give alpha itself."
+        )
+    return largest, solution
+
+
+def why_empty(objective: Objective, solution: Solution) -> str:
+    """Why the solution has no penalised row, as a sentence. Empty if it has one."""
+    penalised = (objective.levels > 0) & objective.free
+    if not penalised.any() or penalised[solution.support].any():
+        return ""
+    too_large = f"The model is empty: alpha = {objective.alpha:.6g} is too large."
+    if not objective.sparsity.provides("prox"):
+        return too_large
+    if (largest := np.nanmax(entering_alphas(objective, solution))) <= 0:
+        return "The model is empty at every alpha: the regularizers, or W >= 0, hold each weight at zero."
+    return f"{too_large} Features enter below {largest:.6g}."
+
+
+@serial_blas()
+def follow_path(
+    objective: Objective, solver: Solver, alphas: list[float], start: Solution | None = None
+) -> list[Solution]:
+    """Solve from the largest alpha down, each from the solution before. The results are in the order given."""
+    solutions: dict[int, Solution] = {}
+    with progress("Solving the path", len(alphas)) as advance:
+        for index in sorted(range(len(alphas)), key=lambda index: -alphas[index]):
+            objective.data.workspace.record(Plan).solves_ahead = len(alphas) - len(solutions) - 1
+            start = solutions[index] = solver.solve(objective.with_(alpha=alphas[index]), start)
+            advance()
+    return [solutions[index] for index in range(len(alphas))]
