@@ -1,8 +1,9 @@
 """Contract checks for plugin authors' own tests."""
 
+import dataclasses
+import io
 import pickle
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import cloudpickle
@@ -73,13 +74,34 @@ def _small_problems() -> Iterator[Data]:
 def _copying_faults(term: Term) -> Iterator[str]:
     for action in ("pickled", "cloned"):
         try:
-            copy = clone(term) if action == "cloned" else pickle.loads(cloudpickle.dumps(term))
+            copy = clone(term) if action == "cloned" else _through_a_pickle(term)
             if describe(copy) != describe(term):
                 yield f"The {term.label} has other parameters after it is {action}."
         except Exception as error:
             yield f"The {term.label} cannot be {action}: {error}"
 
 
+def _through_a_pickle(term: Term) -> Any:
+    """Classes stay out of the round trip: loading one by value would overwrite the live class's fields."""
+    cloudpickle.dumps(term)
+    classes: list[type] = []
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, value: Any) -> int | None:
+            if not (isinstance(value, type) and dataclasses.is_dataclass(value)):
+                return None
+            classes.append(value)
+            return len(classes) - 1
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: int) -> type:
+            return classes[place]
+
+    Pickler(file := io.BytesIO()).dump(term)
+    return Unpickler(io.BytesIO(file.getvalue())).load()
+
+
+@np.errstate(all="ignore")  # probes go where formulas overflow
 def _behaviour_faults(term: Term, data: Data) -> list[str]:
     if isinstance(term, Loss | Sparsity | Regularizer):
         return [fault.sentence(term) for fault in term_faults(term, data)]
@@ -92,7 +114,7 @@ def _behaviour_faults(term: Term, data: Data) -> list[str]:
         return []
     assert isinstance(term, Stage)
     before, k = (data.X.toarray(), data.Y.copy()), min(4, data.n_features)
-    first, second = (run_recipe([term], replace(data), k).selected for _ in range(2))
+    first, second = (run_recipe([term], dataclasses.replace(data), k).selected for _ in range(2))
     faults = [] if np.array_equal(first, second) else [f"The {term.label} selects other features when it runs again."]
     if not (np.array_equal(before[0], data.X.toarray()) and np.array_equal(before[1], data.Y)):
         faults.append(f"The {term.label} modifies the data.")

@@ -14,6 +14,11 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda match: match.group().encode("unicode_escape").decode(), str(text))
 
 
+def utf8(text: str) -> bytes:
+    """The text as UTF-8. The bytes of a file name that the locale could not decode come back, or become escapes."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace").encode("utf-8")
+
+
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     """CSV in which text that a spreadsheet would run as a formula has an apostrophe in front."""
 

@@ -12,7 +12,7 @@ from fsframework.checking.faults import faults_around, term_faults
 from fsframework.checking.lower_points import lowest_value
 from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
-from fsframework.probing.fault import KINK
+from fsframework.probing.fault import KINK, NOT_SEPARABLE
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 from fsframework.problem.residual import has_residual
@@ -31,7 +31,7 @@ from fsframework.terms.sparsity import Sparsity
 CHECK_TOL = 1e-8
 _LOOSEST_RESIDUAL = 1e-4
 _AGREEMENT = 1e-6
-_NEGLIGIBLE = 1e-10  # the share of the objective at zero that counts as no difference
+_NEGLIGIBLE = 1e-10  # the share of the loss of constant predictions that counts as no difference
 # What Clarabel solves in a few seconds: weights, and weights times samples.
 _MOST_WEIGHTS, _MOST_ENTRIES = 1000, 500_000
 _MOST_PREDICTIONS = 100_000
@@ -57,6 +57,7 @@ def cross_check(X: Any, Y: Any, *, max_features: int | None = None, **arguments:
 
 
 @serial_blas()
+@np.errstate(all="ignore")  # probes go where formulas overflow
 def check_objective(objective: Objective, solver: Solver, max_features: int | None = None) -> CheckReport:
     """`cross_check` for an objective that is already built."""
     if max_features is not None and max_features < 1:
@@ -69,8 +70,8 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
         ]
     except PluginError as error:
         return _report_without_a_solution(objective, [str(error)])
-    failures = [fault.sentence(term) for term, fault in faults if fault.kind != KINK]
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
+    failures = [fault.sentence(term) for term, fault in faults if fault.kind not in (KINK, NOT_SEPARABLE)]
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the report gives the residual
         try:
             solution = solver.solve(objective)
@@ -94,6 +95,9 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
         report.add(True, "No probe found a gradient, prox, cvxpy form or declared fact that contradicts its value.")
     for label in dict.fromkeys(term.label for term, fault in faults + around if fault.kind == KINK):
         report.add(None, f"The {label} has a kink{' at' if label in kinked else ', but not at'} the solution.")
+    for term, fault in faults:
+        if fault.kind == NOT_SEPARABLE:
+            report.add(None if objective.data.sample_weight is None else False, fault.sentence(term))
     _check_solution(point, report, min(solver.tol, _LOOSEST_RESIDUAL) if is_smooth else None)
     try:
         _compare_with_cvxpy(point, report, max_features)
@@ -121,8 +125,8 @@ def _check_solution(point: Point, report: CheckReport, tol: float | None) -> Non
     else:
         figures = f"{report.residual:.2g} (tolerance {tol:g})"
         report.add(report.residual <= tol * 1.01, f"The residual, recomputed outside the solver, is {figures}.")
-    if solution.cause:
-        report.add(None, f"The solver did not converge. {solution.cause}")
+    if not solution.converged:
+        report.add(False if tol is None else None, f"The solver did not converge. {solution.cause}".rstrip())
     if not _agree(solution.objective, report.objective, objective, 1e-9):
         figures = f"{solution.objective:.10g}, but it is {report.objective:.10g}"
         report.add(False, f"The solver reports the objective {figures}.")
@@ -210,8 +214,8 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
 
 
 def _agree(first: float, second: float, objective: Objective, share: float = _AGREEMENT) -> bool:
-    at_zero = objective.fit.value(np.zeros_like(objective.data.Y))
-    return abs(first - second) <= share * max(abs(first), abs(second)) + _NEGLIGIBLE * abs(at_zero)
+    null_loss = objective.fit.value(objective.fit.null_predictions)
+    return abs(first - second) <= share * max(abs(first), abs(second)) + _NEGLIGIBLE * abs(null_loss)
 
 
 def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.data.training import Data
 from fsframework.probing.facts import form_faults, implicit_matrix_faults, quadratic_faults
-from fsframework.probing.fault import Fault
+from fsframework.probing.fault import NOT_SEPARABLE, Fault
 from fsframework.probing.lines import line_faults
 from fsframework.probing.proxes import prox_faults, telling_sizes
 from fsframework.probing.slopes import slope_faults
@@ -111,18 +111,22 @@ def _chord_faults(surface: Surface, scale: float, random: np.random.Generator) -
 
 
 def _loss_faults(loss: Loss, Y: Array, random: np.random.Generator) -> Iterator[Fault]:
-    Y = Y[:: -(-Y.size // _MOST_PREDICTIONS)]
+    if loss.is_built_in:  # any other may hold a number for each sample
+        Y = Y[:: -(-Y.size // _MOST_PREDICTIONS)]
     if np.shape(loss.value(np.zeros(Y.shape), Y))[:1] != (len(Y),):
         yield Fault("value() must return one number per sample", "sample weights cannot be applied otherwise")
         return
-    # Unequal weights show whether each sample's value depends on its own predictions alone.
-    surface = loss_surface(loss, Y, np.linspace(1, 2, len(Y)))
+    surface = loss_surface(loss, Y)
     _require_a_gradient_or_cvxpy(loss, surface)
     yield from _surface_faults(surface, loss.convex, random)
     if surface.gradient is not None:
         for where, point in (("where the predictions equal the targets", Y), ("at margins of 1", 2.0 * (Y > 0) - 1)):
             yield from slope_faults(surface, point, where, random)
     points = [surface.random_point(scale, random) for scale in (*_SCALES, surface.scale)]
+    is_moved = np.arange(len(Y)) % 2 == 0
+    before, after = (np.asarray(loss.value(points[-1] + shift * is_moved[:, None], Y)) for shift in (0, surface.scale))
+    if not np.allclose(before[~is_moved], after[~is_moved], equal_nan=True):
+        yield Fault(NOT_SEPARABLE, "with sample weights, the solution would be wrong")
     for point in points:
         yield from quadratic_faults(loss, point, Y)
     yield from cvxpy_forms.loss_form_faults(loss, Y, points)

@@ -12,7 +12,7 @@ import typer
 
 from fsframework import __version__
 from fsframework.base.errors import InputError
-from fsframework.base.safe_text import printable
+from fsframework.base.safe_text import printable, utf8
 from fsframework.cli import options
 
 app = typer.Typer(
@@ -171,7 +171,7 @@ def plugins(plugins: options.Plugins = None, output_format: options.OutputFormat
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr)
+        print(printable(utf8(record.getMessage()).decode()), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from fsframework.base.errors import InputError
-from fsframework.base.safe_text import printable
+from fsframework.base.safe_text import printable, utf8
 from fsframework.cli.options import Format
 from fsframework.output.writing import write_atomically
 
@@ -47,7 +47,7 @@ def json_text(value: Any) -> str:
             return [plain(inner) for inner in item]
         if isinstance(item, float) and not math.isfinite(item):
             return None if math.isnan(item) else math.nextafter(item, 0)
-        return item
+        return utf8(item).decode() if isinstance(item, str) else item
 
     return json.dumps(plain(value), indent=2, default=str) + "\n"
 
@@ -58,7 +58,7 @@ def emit(text: str, output_format: Format | None, output: Path | None = None) ->
         write_atomically(output, text)
     elif output_format in (Format.csv, Format.json) and hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode("utf-8", errors="backslashreplace"))
+        sys.stdout.buffer.write(utf8(text))
         sys.stdout.buffer.flush()
     else:
         print(text, end="")

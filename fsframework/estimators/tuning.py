@@ -1,6 +1,8 @@
 """A selector that tunes the number of features and any term's parameters by cross-validation."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -98,13 +100,19 @@ class FeatureSelectorCV(RecipeSelector):
             raise InputError(f"keep names {len(data.keep)} features, which is more than any n_features_to_select.")
         splits = problem.splits(self.cv, self.n_repeats, self.random_state)
         judge = make_judge(problem, splits, self.model, self.scoring, self.class_weight)
-        jobs = [(recipes, self.data_options(), problem, split, counts, judge) for split in splits]
+        # Where most folds test one class, there is no AUC. Accuracy on balanced test rows sees a rare class too.
+        is_balanced = self.scoring is None and problem.task == "classes" and not problem.folds_vary(splits)
+        row_weights = problem.targets.weighted(class_weight="balanced").sample_weight if is_balanced else None
+        jobs = [(recipes, self.data_options(), problem, split, counts, judge, row_weights) for split in splits]
         scores = np.array(run_jobs(_score_grid, jobs, self.n_jobs, "Tuning"))
+        shares = np.array([1.0 if row_weights is None else row_weights[test].sum() for _, test in splits])
         is_scored = ~np.isnan(scores).all(axis=(1, 2))  # a fold without the rare class has no AUC for any candidate
         if np.isnan(scores[is_scored].sum(axis=0)).all() or not is_scored.any():
             raise InputError("Every score is NaN. Use fewer folds, so that each has enough test rows.")
-        scores, shares = scores[is_scored], self._fold_shares(problem, splits)[is_scored]
-        means = np.average(scores, axis=0, weights=shares)
+        if not is_scored.all():
+            warnings.warn(f"The score is undefined on {(~is_scored).sum()} of the {len(splits)} folds.", stacklevel=2)
+        scores = scores[is_scored]
+        means = np.average(scores, axis=0, weights=shares[is_scored])
         count, candidate = np.unravel_index(np.nanargmax(means.round(12)), means.shape)
         self.n_features_, self.best_params_ = counts[count], grid[candidate]
         self.best_score_ = float(means[count, candidate])
@@ -116,15 +124,6 @@ class FeatureSelectorCV(RecipeSelector):
         }
         return self._fit_stages(X, data, recipes[candidate], self.n_features_)
 
-    def _fold_shares(self, problem: Problem, splits: list[Split]) -> Array:
-        """Equal, unless each fold tests one class. Equal shares for the classes then give balanced accuracy."""
-        if self.scoring is not None or problem.task != "classes" or problem.mixes_classes(splits):
-            return np.ones(len(splits))
-        _, classes, counts = np.unique(
-            [problem.y[test[0]] for _, test in splits], return_inverse=True, return_counts=True
-        )
-        return np.asarray(1 / counts[classes])
-
 
 def _score_grid(
     recipes: list[list[Stage]],
@@ -133,9 +132,13 @@ def _score_grid(
     split: Split,
     counts: Sequence[int],
     judge: Judge,
+    test_weights: Array | None,
 ) -> Array:
-    """The score of each count and recipe on one fold."""
+    """The score of each count and recipe on one fold. ``test_weights`` replace the sample weights in the metric."""
     train, test = problem.parts(*split)
+    if test_weights is not None:
+        weights = test_weights[split[1]]
+        test = replace(test, targets=replace(test.targets, sample_weight=weights[weights > 0]))
     data = training_data(train.features, train.targets, **options)
     scores, known = np.empty((len(counts), len(recipes))), {}
     for column, stages in enumerate(recipes):

@@ -19,6 +19,7 @@ from fsframework.evaluation.selecting import (
     resolved,
     selections,
     shared_class_weight,
+    takes_a_count,
 )
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
 from fsframework.judging.judges import Judge, make_judge
@@ -104,6 +105,9 @@ def evaluate(
                 labels = {"dataset": dataset, "selector": name, "fold": fold}
                 jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge))
     folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
+    is_own_choice = folds.selector.isin([name for name, selector in candidates.items() if not takes_a_count(selector)])
+    chosen = folds.groupby(["dataset", "selector"]).n_selected.transform("mean").round().fillna(folds.k)
+    folds["k"] = folds.k.mask(is_own_choice, chosen).astype(int)
     failures = folds[folds.failure != ""]
     if (folds.failure[folds.selector.isin(candidates)] != "").all():
         raise InputError(f"Every selector failed on every fold. The first failure: {failures.failure.iloc[0]}")
@@ -111,7 +115,7 @@ def evaluate(
         warnings.warn(
             f"{name} failed on {rows.fold.nunique()} fold(s) of {dataset}: {rows.failure.iloc[0]}", stacklevel=2
         )
-    return folds if per_fold else summarize(folds, reference)
+    return folds if per_fold else summarize(folds, reference, has_default_metrics=scoring is None)
 
 
 @dataclass
@@ -146,6 +150,8 @@ def _label(selector: Any) -> str:
 
 def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:
     """The count to set for each k of the result. None leaves the selector's own."""
+    if not takes_a_count(selector):
+        return {feature_counts(k, n_features)[-1]: None}  # `evaluate` corrects k once it is known
     if k is None and (own := own_count(selector, n_features)) is not None:
         return {feature_counts(own, n_features)[-1]: None}
     return {count: count for count in feature_counts(k, n_features)}

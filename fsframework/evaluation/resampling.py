@@ -8,6 +8,7 @@ import pandas
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.data.validation import counted_rows
 from fsframework.evaluation.selecting import check_class_weights, own_task, resolved, selections
 from fsframework.judging.problems import Problem, make_problem
 from fsframework.judging.workers import run_jobs
@@ -31,7 +32,8 @@ class Stability:
     selections : ndarray of shape (n_resamples, d)
         Which features each resample selected.
     permuted_frequency : Series
-        For each place in ``frequency``, the highest frequency that permuted labels reached in that place.
+        What each frequency has to beat: the highest that any feature reached with permuted labels. It is 1 for a
+        feature that is selected whatever the labels are, and such features do not count for the others.
     permuted_index : float
         The agreement with permuted labels, which ``index`` leaves out: 0 for random selections, and 1 for equal ones.
     """
@@ -83,6 +85,8 @@ def stability(
     selector, random = resolved(selector), np.random.default_rng(random_state)
     problem = make_problem(X, y, groups, own_task([selector], task), sample_weight)
     check_class_weights([selector], problem)
+    problem = Problem(*counted_rows(problem.features, problem.targets))
+    _require_two_classes_in_each_half(problem)
     problems = [problem, *(_permuted(problem, random) for _ in range(n_permutations))]
     n_pairs, d = -(-n_resamples // 2), problem.X.shape[1]
     jobs = [
@@ -93,8 +97,9 @@ def stability(
     frequencies = masks[:, :n_resamples].mean(axis=1)
     names = problem.features.names
     frequency = pandas.Series(frequencies[0], names, name="frequency").sort_values(ascending=False, kind="stable")
-    reached = np.sort(frequencies[1:], axis=1).max(axis=0)[::-1]
-    permuted_frequency = pandas.Series(reached, frequency.index, name="permuted_frequency")
+    is_fixed = masks[1:].all(axis=(0, 1))
+    reached = np.where(is_fixed, 1.0, frequencies[1:, ~is_fixed].max(initial=0.0))
+    permuted_frequency = pandas.Series(reached, names, name="permuted_frequency")[frequency.index]
     index, interval, permuted_index = _index(masks)
     return Stability(
         frequency, index, interval, n_resamples, masks[0, :n_resamples], permuted_frequency, permuted_index
@@ -103,18 +108,28 @@ def stability(
 
 def _units(problem: Problem) -> Array:
     """The unit of resampling that each row belongs to, counted from 0."""
-    return np.arange(len(problem.y)) if problem.targets.groups is None else problem.targets.groups
+    groups = problem.targets.groups
+    return np.arange(len(problem.y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+
+
+def _require_two_classes_in_each_half(problem: Problem) -> None:
+    if problem.task == "classes":
+        units = _units(problem)
+        if sum(len(np.unique(units[members > 0])) > 1 for members in problem.targets.Y.T) < 2:
+            raise InputError(
+                "stability splits the rows in two, so it needs two classes with at least two rows or groups each."
+            )
 
 
 def _permuted(problem: Problem, random: np.random.Generator) -> Problem:
-    """Labels and weights move a group at a time, since rows that share a label and resemble each other mimic signal."""
+    """Each group takes the labels and weights of another, since rows that share a label and are alike mimic signal."""
     units = _units(problem)
-
-    def rows_by_shuffled_unit() -> Array:
-        return np.lexsort([random.random(len(units)), random.permutation(units.max() + 1)[units]])
-
+    rows = np.lexsort([random.random(len(units)), units])
+    sizes = np.bincount(units)
+    starts = sizes.cumsum() - sizes
+    donors = random.permutation(len(sizes))[units[rows]]
     source = np.empty(len(units), dtype=np.intp)
-    source[rows_by_shuffled_unit()] = rows_by_shuffled_unit()
+    source[rows] = rows[starts[donors] + (np.arange(len(rows)) - starts[units[rows]]) % sizes[donors]]
     return replace(problem, targets=replace(problem.targets.rows(source), groups=problem.targets.groups))
 
 

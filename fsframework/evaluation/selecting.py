@@ -9,13 +9,14 @@ from typing import Any, get_args
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.utils.validation import has_fit_parameter
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
 from fsframework.data.features import default_names
 from fsframework.data.validation import training_data
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
-from fsframework.judging.judges import takes_sample_weight
 from fsframework.judging.problems import Problem
 from fsframework.selection.counts import feature_count
 from fsframework.selection.pipeline import run_recipe
@@ -85,7 +86,9 @@ def _weight_argument(selector: Any, problem: Problem) -> dict[str, Array]:
     if problem.targets.sample_weight is None:
         return {}
     last = _last_step(selector)
-    if not takes_sample_weight(last.fit):
+    # These two pass what they are given on to their estimator.
+    taker = last.estimator if type(last) in (RFE, SelectFromModel) else last
+    if not has_fit_parameter(taker, "sample_weight"):
         warnings.warn(f"{type(last).__name__} takes no sample_weight, so only its judges use them.", stacklevel=2)
         return {}
     return {
@@ -93,6 +96,14 @@ def _weight_argument(selector: Any, problem: Problem) -> dict[str, Array]:
         if last is selector
         else f"{selector.steps[-1][0]}__sample_weight": problem.targets.sample_weight
     }
+
+
+def takes_a_count(selector: Any) -> bool:
+    """Whether the number of features can be set. Otherwise the selector chooses it."""
+    parameters = (
+        _COUNT_PARAMETERS if isinstance(selector, ResolvedRecipe) else _last_step(selector).get_params(deep=False)
+    )
+    return any(name in parameters for name in _COUNT_PARAMETERS)
 
 
 def own_count(selector: Any, n_features: int) -> Any:

@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
@@ -64,9 +65,9 @@ def make_judge(
 ) -> Judge:
     """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights."""
     problem.targets.weighted(class_weight=class_weight)  # a wrong one is refused before any work
-    scorers = default_scorers(problem.task) if scoring is None else _by_name(scoring)
-    if scoring is None and problem.task == "classes" and not problem.mixes_classes(splits):
-        del scorers["AUC"]
+    scorers = default_scorers(problem.task, problem.folds_vary(splits)) if scoring is None else _by_name(scoring)
+    if not scorers or (isinstance(model, Mapping) and not model):
+        raise InputError("scoring and model may not be empty. Leave them out for the defaults.")
     positive_class = _positive_class(problem, scorers)
     for name, scorer in scorers.items():
         scorers[name] = named_scorer(scorer, positive_class) if isinstance(scorer, str) else scorer
@@ -75,14 +76,15 @@ def make_judge(
     else:
         judge = Judge(dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}, scorers)
     if problem.targets.sample_weight is not None:
-        for name, function in ({name: each.fit for name, each in judge.models.items()} | scorers).items():
-            if not takes_sample_weight(function):
-                raise InputError(f"The model or scorer {name} takes no sample_weight, so it cannot judge these rows.")
+        unable = [name for name, each in judge.models.items() if not has_fit_parameter(each, "sample_weight")]
+        unable += [name for name, scorer in scorers.items() if not _takes_sample_weight(scorer)]
+        if unable:
+            raise InputError(f"The model or scorer {unable[0]} takes no sample_weight, so it cannot judge these rows.")
     return judge
 
 
-def takes_sample_weight(function: Any) -> bool:
-    parameters = inspect.signature(function).parameters.values()
+def _takes_sample_weight(scorer: Any) -> bool:
+    parameters = inspect.signature(scorer).parameters.values()
     return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 

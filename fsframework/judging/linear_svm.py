@@ -43,7 +43,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for (first, second), for_second in zip(self._pairs, log_odds, strict=True):
             surprise[first] = np.logaddexp(surprise[first], for_second)
             surprise[second] = np.logaddexp(surprise[second], -for_second)
-        return np.asarray(special.log_softmax(-surprise.T, axis=1))
+        # Rounding makes exact ties fall the same way whatever the order of the training rows.
+        return np.asarray(special.log_softmax(-surprise.T.round(9), axis=1))
 
     def predict_proba(self, X: Any) -> Array:
         return np.exp(self.predict_log_proba(X))
@@ -53,8 +54,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
-        # Rounding makes exact ties fall the same way whatever the order of the training rows.
-        return np.asarray(self.classes_[self.predict_log_proba(X).round(9).argmax(axis=1)])
+        return np.asarray(self.classes_[self.predict_log_proba(X).argmax(axis=1)])
 
 
 def _with_intercept(X: Any) -> Any:

@@ -1,5 +1,7 @@
 """The default metrics, and scikit-learn's by name. Each takes a model, X, y and perhaps ``sample_weight``."""
 
+import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError, nearest_hint
 
 LOWER_IS_BETTER = "Hamming loss"
+_MEAN_OVER_ROWS = re.compile(r"(top_k_)?accuracy|.*_(error|deviance|loss|micro|samples)|neg_brier_score")
 # scikit-learn's scorers that take the class 1 for the positive one, and what each asks of the model.
 BINARY_SCORERS = {
     "f1": (metrics.f1_score, "predict"),
@@ -21,8 +24,8 @@ BINARY_SCORERS = {
 }
 
 
-def default_scorers(task: Task) -> dict[str, Any]:
-    """By name. The first is the one that tuning follows."""
+def default_scorers(task: Task, folds_vary: bool = True) -> dict[str, Any]:
+    """By name. The first is the one that tuning follows. AUC and R2 need test rows whose targets vary."""
     if task == "multilabel":
         return {
             "average precision": _average_precision,
@@ -30,38 +33,51 @@ def default_scorers(task: Task) -> dict[str, Any]:
             "recall": _recall,
             LOWER_IS_BETTER: _hamming_loss,
         }
-    return {"AUC": _auc, "accuracy": "accuracy"} if task == "classes" else {"R2": "r2"}
+    if task == "classes":
+        return {"AUC": _auc, "accuracy": "accuracy"} if folds_vary else {"accuracy": "accuracy"}
+    return {"R2": "r2"} if folds_vary else {"negative MSE": "neg_mean_squared_error"}
 
 
 def named_scorer(name: str, positive_class: Any = None) -> Any:
     """One of scikit-learn's scorers. Those for two classes take ``positive_class``, if there is one."""
     if name not in (names := metrics.get_scorer_names()):
         raise InputError(f"Unknown scoring {name!r}. {nearest_hint(name, names)}")
-    if positive_class is None or name not in BINARY_SCORERS:
-        return metrics.get_scorer(name)
-    function, response = BINARY_SCORERS[name]
-    return metrics.make_scorer(function, response_method=response, pos_label=positive_class)
+    scorer = metrics.get_scorer(name)
+    if positive_class is not None and name in BINARY_SCORERS:
+        function, response = BINARY_SCORERS[name]
+        scorer = metrics.make_scorer(function, response_method=response, pos_label=positive_class)
+    return scorer if _MEAN_OVER_ROWS.fullmatch(name) else partial(_unless_constant, scorer)
+
+
+def _unless_constant(scorer: Any, model: Any, X: Any, y: Array, **weights: Any) -> float:
+    """On one class or value, scikit-learn gives a stand-in such as 0, which would pass for a score."""
+    return np.nan if (y == y[0]).all() else float(scorer(model, X, y, **weights))
 
 
 def _auc(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
     """The mean, over the classes of the test rows, of the area under each one's ROC curve against the rest."""
     if len(classes := np.unique(y)) < 2:
         return np.nan
-    if hasattr(model, "decision_function"):
-        values = model.decision_function(X)
-    else:
-        values = model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)[:, None] == classes
-    values = np.column_stack([-values, values]) if values.ndim == 1 else values.astype(float)
-    is_ranking = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
-    by_class = dict(zip(model.classes_ if is_ranking else classes, values.T, strict=True))
+    by_class = dict(zip(model.classes_, _class_scores(model, X).T, strict=True))
     weights = np.ones(len(y)) if sample_weight is None else sample_weight
     # A class that the training rows lack gets the same value in every row, and so an area of a half.
     return float(np.mean([_area(by_class.get(name, np.zeros(len(y))), y == name, weights) for name in classes]))
 
 
+def _class_scores(model: Any, X: Any) -> Array:
+    """For each of the model's classes, values that rank it against the rest. A softmax's inputs do not."""
+    if hasattr(model, "decision_function") and len(model.classes_) == 2:
+        return np.outer(model.decision_function(X), [-1, 1])
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(X))
+    if hasattr(model, "decision_function") and getattr(model, "decision_function_shape", "") != "ovo":
+        return np.asarray(model.decision_function(X))
+    return np.asarray(model.predict(X)[:, None] == model.classes_, dtype=float)
+
+
 def _area(values: Array, is_positive: Array, weights: Array) -> float:
     """The chance that a positive row has a higher value than a negative one. A tie counts half."""
-    levels = stats.rankdata(values.round(10), method="dense")
+    levels = stats.rankdata(values, method="dense")
     positive, negative = np.bincount(levels, weights * is_positive), np.bincount(levels, weights * ~is_positive)
     return float(positive @ (negative.cumsum() - negative / 2) / (positive.sum() * negative.sum()))
 

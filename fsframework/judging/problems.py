@@ -47,9 +47,17 @@ class Problem:
         first, second = (counted_rows(self.features.rows(rows), self.targets.rows(rows)) for rows in (train, test))
         return Problem(first[0].filled(first[0]), first[1]), Problem(second[0].filled(first[0]), second[1])
 
-    def mixes_classes(self, splits: Sequence[Split]) -> bool:
-        """Whether the test rows of any fold hold several classes. Those of leave-one-out do not."""
-        return any(len(np.unique(self.y[test])) > 1 for _, test in splits)
+    def folds_vary(self, splits: Sequence[Split]) -> bool:
+        """Whether most test rows, or most of the rarest class, lie in folds with several classes or values.
+
+        They do not under leave-one-out, or where each fold is one patient with one outcome.
+        """
+        counted = np.ones(len(self.y), dtype=bool)
+        if self.task == "classes":
+            counted = self.targets.Y[:, self.targets.Y.sum(axis=0).argmin()] > 0
+        sizes = np.array([np.count_nonzero(counted[test]) for _, test in splits])
+        is_varied = np.array([(self.y[test] != self.y[test[:1]]).any() for _, test in splits])
+        return bool(is_varied.any() and 2 * sizes[is_varied].sum() >= sizes.sum())
 
     def for_estimators(self) -> Any:
         """X under its column names if it can carry them, or by rows if it is sparse."""
@@ -66,6 +74,11 @@ class Problem:
         rows, distinct = np.arange(len(self.y)), {}
         drawn = [(rows[train], rows[test]) for train, test in self._drawn_splits(cv, n_repeats, random_state)]
         for split in drawn:
+            if (groups := self.targets.groups) is not None and np.isin(groups[split[1]], groups[split[0]]).any():
+                raise InputError(
+                    "cv puts rows of one group into both the training and the test rows. Give a number of folds, or a "
+                    "splitter that keeps groups whole, such as GroupKFold."
+                )
             distinct[tuple(np.sort(part).tobytes() for part in split)] = split
         if len(distinct) < len(drawn):
             warnings.warn(f"Only {len(distinct)} of the {len(drawn)} folds differ. Each counts once.", stacklevel=3)

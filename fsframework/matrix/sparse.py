@@ -40,7 +40,7 @@ class SparseMatrix(Matrix):
         return SparseMatrix(values[:, index], left, None if right is None else right[index])
 
     def scaled(self, factors: Array) -> Matrix:
-        values, left, right = self._parts
+        (values, left, right), factors = self._parts, np.atleast_2d(factors)
         values = values.multiply(factors).tocsc()
         if left is None or right is None:
             return SparseMatrix(values)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fsframework.base.errors import InputError
+from fsframework.base.safe_text import utf8
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -30,9 +31,9 @@ def write_atomically(path: Path, text: str) -> None:
     temporary = target.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            path.write_text(text, encoding="utf-8")
+            path.write_bytes(utf8(text))
             return
-        temporary.write_text(text, encoding="utf-8", newline="")
+        temporary.write_bytes(utf8(text))
         if target.exists():
             shutil.copymode(target, temporary)
         os.replace(temporary, target)

@@ -17,7 +17,7 @@ _MOST_FEATURES = 40
 def selection_frequency(stability: Any, *, ax: Axes | None = None) -> Figure:
     """Plot the share of the resamples that selected each feature, for at most the 40 most frequent.
 
-    A line shows the frequency that permuted labels reach in each place.
+    A line shows the highest frequency that permuted labels reach.
 
     Parameters
     ----------

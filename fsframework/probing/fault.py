@@ -6,6 +6,7 @@ from fsframework.terms.base import Term
 from fsframework.terms.regularizer import Regularizer
 
 KINK = "value() is not smooth"
+NOT_SEPARABLE = "a sample's value depends on the predictions of others"
 _KINK_ADVICE = 'A gradient cannot describe a kink: smooth it, or give cvxpy_expression() and use solver="cvxpy".'
 _SIGN_ADVICE = "If it comes only from the signs of the weights, set on_magnitudes = True."
 

@@ -12,7 +12,6 @@ from fsframework.probing.slopes import kink_between, slope_faults
 from fsframework.probing.surface import Surface
 
 _SUSPECTS = 2  # intervals of a line that get a closer look
-_SINGLE_PRECISION = 1e-6
 _LOST_DIGITS = 1e-2
 
 
@@ -42,9 +41,7 @@ class _Line:
 
     @cached_property
     def _rounding(self) -> Array:
-        rounding = 100 * np.array([self.surface.rounding(value) for value in self.values])
-        is_single = np.array_equal(self.values, self.values.astype(np.float32))
-        return np.asarray(rounding + is_single * _SINGLE_PRECISION * np.abs(self.values))
+        return np.array([100 * self.surface.rounding(value) for value in self.values])
 
     @cached_property
     def _slopes(self) -> Array:

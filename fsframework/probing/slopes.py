@@ -14,6 +14,7 @@ _TOLERANCE = 1e-4
 _STEADY_SPREAD, _STEADY_STEPS = 0.1, 3  # an error is real if it stays within this share over so many steps
 _SINGLE_PRECISION = 1e-5
 _NUDGE = 1e-3  # the share of its size by which a point is moved off a kink
+_JUMP, _JUMP_IN_SINGLE = 1e-5, 0.05  # of the largest slope. Rounding makes smaller jumps.
 _BISECTIONS = 44
 
 
@@ -78,7 +79,7 @@ def kink_between(surface: Surface, start: Array, end: Array) -> Array | None:
     gradient, direction = surface.gradient, end - start
     assert gradient is not None
     low, high, at_low, at_high = 0.0, 1.0, gradient(start), gradient(end)
-    rises = []
+    rises, least_jump = [], _JUMP_IN_SINGLE if surface.is_single_precision else _JUMP
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         at_middle = gradient(start + middle * direction)
@@ -89,8 +90,7 @@ def kink_between(surface: Surface, start: Array, end: Array) -> Array | None:
         else:
             low, at_low = middle, at_middle
         rises.append(float(np.vdot(at_high - at_low, direction)))
-        # Single precision moves an entry in steps too, but not by this share of the entry.
-        is_visible = np.abs(at_high - at_low).max() > _SINGLE_PRECISION * np.abs(at_high).max()
+        is_visible = np.abs(at_high - at_low).max() > least_jump * np.abs(at_high).max()
         if rises[-1] <= 0 or not is_visible:
             return None
     # The rise of a continuous slope halves with each bisection, or at least shrinks.

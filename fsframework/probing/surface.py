@@ -14,7 +14,7 @@ from fsframework.terms.base import checked_gradient
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 
-_ROUNDING = 1e-14  # of a sum, relative to its size
+_ROUNDING, _ROUNDING_IN_SINGLE = 1e-14, 1e-8  # of a sum, relative to its size
 
 
 @dataclass
@@ -43,7 +43,15 @@ class Surface:
 
     def rounding(self, *values: float) -> float:
         """How far rounding may have moved a difference of these values."""
-        return _ROUNDING * max(self._cancelled, *map(abs, values))
+        return (_ROUNDING_IN_SINGLE if self.is_single_precision else _ROUNDING) * max(
+            self._cancelled, *map(abs, values)
+        )
+
+    @cached_property
+    def is_single_precision(self) -> bool:
+        """Whether the value changes with the point, but not with the digits that single precision drops."""
+        point = self.random_point(self.scale, np.random.default_rng(0))
+        return self.value(point) == self.value(point.astype(np.float32).astype(float)) != self.value(1.01 * point)
 
     @cached_property
     def _cancelled(self) -> float:

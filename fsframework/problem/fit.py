@@ -15,6 +15,10 @@ from fsframework.terms.base import checked_gradient
 from fsframework.terms.loss import Curvature, Loss
 
 _DIFFERENCE_STEP = 1e-6  # as a share of the targets' size
+ABOVE_ROUNDING = 1e-6  # the share of a pull below which rounding could decide whether a solve converges
+_NULL_SHARE = 0.7  # of the slopes' length, which their mean may still have at the null predictions
+_MOST_NULL_STEPS = 60
+_NULL_STEP_SHARES = 0.25 ** np.arange(25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +112,34 @@ class Fit:
         return self.X.T @ self.gradient(np.zeros_like(self.Y))
 
     @cached_property
-    def slope_lengths(self) -> tuple[float, float]:
-        """The weighted length of the slopes at zero: all of it, and what an intercept cannot take away."""
-        slopes, weights = self.slopes(np.zeros_like(self.Y)), self.sample_weight
-        weights = np.ones(len(slopes)) if weights is None else weights
-        centered = slopes - weights @ slopes / weights.sum() if self.has_intercept else slopes
-        whole, rest = (float(np.sqrt(weights @ np.einsum("ij,ij->i", part, part))) for part in (slopes, centered))
-        return whole, rest
+    def null_predictions(self) -> Array:
+        """Roughly the best constant predictions. They show the loss's scale on these targets, which zero may not."""
+        predictions, weights = np.zeros_like(self.Y), self.sample_weight
+        if self.loss.quadratic and not self.has_intercept:
+            return predictions
+        for _ in range(_MOST_NULL_STEPS if self.loss.provides("gradient") else 0):
+            slopes = self.slopes(predictions)
+            mean = np.average(slopes, axis=0, weights=weights)
+            if self._length(np.broadcast_to(mean, slopes.shape)) <= _NULL_SHARE * self._length(slopes):
+                break
+            curvature = np.average(self.curvature(predictions).diagonal, axis=0, weights=weights)
+            step, before = mean / np.where(curvature > 0, curvature, self.curvature_at_zero), self.value(predictions)
+            with np.errstate(all="ignore"):
+                share = next(
+                    (share for share in _NULL_STEP_SHARES if self.value(predictions - share * step) < before), 0
+                )
+            if not share:
+                break
+            predictions = predictions - share * step
+        return predictions
+
+    @cached_property
+    def null_slope(self) -> float:
+        """The weighted length of the slopes there, or a bound above rounding if constant predictions fit exactly."""
+        predictions = self.null_predictions
+        rounding = self._length(self.curvature(predictions).diagonal * predictions) if predictions.any() else 0.0
+        return max(self._length(self.slopes(predictions)), ABOVE_ROUNDING * rounding)
+
+    def _length(self, slopes: Array) -> float:
+        squares = np.einsum("ij,ij->i", slopes, slopes)
+        return float(np.sqrt(squares.sum() if self.sample_weight is None else self.sample_weight @ squares))

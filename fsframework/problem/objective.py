@@ -12,6 +12,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, PluginError
 from fsframework.data.training import Data
+from fsframework.probing.links import links
 from fsframework.problem.fit import Fit
 from fsframework.terms.base import checked_gradient
 from fsframework.terms.loss import Loss
@@ -37,7 +38,7 @@ class Objective:
         The positions of rows that neither sparsity nor a regularizer that only shrinks penalises.
     floating : ndarray, optional
         The positions of rows that stand in for features that are left out. Their columns are zero, and only the
-        regularizers that pull rows together act on them.
+        regularizers that link them to other rows act on them.
     """
 
     data: Data
@@ -125,7 +126,7 @@ class Objective:
         """The positions of the rows that a regularizer sees as zero, and does not act on."""
         if term.only_shrinks:
             return np.concatenate([self.exempt, self.floating])
-        return _NO_ROWS if pulls_up(term, self.floating, self.data) else self.floating
+        return _NO_ROWS if links(term, self.floating, self.data) else self.floating
 
     def seen_by(self, term: Regularizer, W: Array) -> Array:
         """A copy of W as a regularizer receives it."""
@@ -157,20 +158,6 @@ def without_unusable_features(objective: Objective) -> Objective:
     """
     data = objective.data
     left_out = np.flatnonzero(~data.usable)
-    if any(pulls_up(term, left_out, data) for term in objective.regularizers):
+    if any(links(term, left_out, data) for term in objective.regularizers):
         return objective.with_(data=data.without_unusable_columns(), floating=left_out)
     return objective.with_(pinned=~data.usable)
-
-
-def pulls_up(term: Regularizer, rows: Array, data: Data) -> bool:
-    """Whether a term is lower when some rows equal all the others than when they are zero."""
-    if term.only_shrinks or not len(rows):
-        return False
-
-    def compare() -> bool:
-        level = np.tile(data.typical_weight * np.linspace(1, 2, data.n_targets), (data.n_features, 1))
-        with_gaps = level.copy()
-        with_gaps[rows] = 0.0
-        return bool(term.value(level, data) < term.value(with_gaps, data))
-
-    return data.cached(("pulls_up", term.identity(ignore="strength"), rows.tobytes()), compare)

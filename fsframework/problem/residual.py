@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.problem.fit import ABOVE_ROUNDING
 from fsframework.problem.objective import Objective
-
-_LEAST_SHARE = 1e-6  # of a pull, below which rounding could decide whether a solve converges
 
 
 def has_residual(objective: Objective) -> bool:
@@ -51,7 +50,7 @@ class Gauge:
         """What violations are measured in: alpha, or without sparsity the largest row gradient at zero."""
         if self.objective.alpha:
             return self.objective.alpha
-        rounding = _LEAST_SHARE * self._strongest_pulls[:-1].min()  # the gradient at zero may be nothing else
+        rounding = ABOVE_ROUNDING * self._strongest_pulls[:-1].min()  # the gradient at zero may be nothing else
         largest = float(np.linalg.norm(self.objective.fit.gradient_at_zero, axis=1).max())
         return max(largest, rounding if rounding < np.inf else 1.0)
 
@@ -67,7 +66,6 @@ class Gauge:
     @cached_property
     def _strongest_pulls(self) -> Array:
         fit = self.objective.fit
-        whole, without_intercept = fit.slope_lengths
-        slope = max(without_intercept, _LEAST_SHARE * whole) or np.inf
+        slope = fit.null_slope or np.inf
         curvatures = np.append(self.row_curvature, fit.intercept_kappa)
         return np.asarray(slope / np.sqrt(fit.curvature_at_zero) * np.sqrt(curvatures))

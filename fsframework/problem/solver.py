@@ -6,6 +6,8 @@ import warnings
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from fsframework.base.aliases import Count, Positive
 from fsframework.base.errors import InputError
 from fsframework.problem.objective import Objective
@@ -52,10 +54,8 @@ class Solver(Term):
         if not solution.converged:
             from sklearn.exceptions import ConvergenceWarning
 
-            warnings.warn(
-                f"The {self.label} stopped after {solution.n_iter} iterations with a residual of "
-                f"{solution.residual:.2g}, above tol={self.tol:g}. {solution.cause}".rstrip(),
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+            residual = f" with a residual of {solution.residual:.2g}, above tol={self.tol:g}"
+            residual = "" if np.isnan(solution.residual) else residual
+            stop = f"The {self.label} stopped after {solution.n_iter} iterations{residual}."
+            warnings.warn(f"{stop} {solution.cause}".rstrip(), ConvergenceWarning, stacklevel=3)
         return solution

@@ -122,6 +122,9 @@ def faults_at(term: Loss | Sparsity | Regularizer, point: Point, and_around: boo
     if is_only_a_form(term) or surface.gradient is None:
         return
     seen = point.model.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
+    if not np.isfinite(value := surface.value(seen)):
+        advice = 'For a term with a domain, give cvxpy_expression() and use solver="cvxpy"'
+        yield Fault("value() is not finite", f"it is {value} at the solver's weights. {advice}")
     if isinstance(term, Loss):
         yield from quadratic_faults(term, seen, objective.data.Y)
     elif term.is_form and (form := term.form(objective.data)):

@@ -18,10 +18,10 @@ from typing import Any
 import numba
 from numba.core import caching, serialize
 
+from fsframework.base import IMPORTED_AT
+
 _OWN_PACKAGE = __name__.partition(".")[0]
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-
-Listing = tuple[tuple[str, int, int], ...]  # the path, size and time of change of each source file
 
 
 def cache_for(function: Callable[..., Any]) -> Any:
@@ -42,31 +42,28 @@ def _package_of(function: Callable[..., Any]) -> str:
     return str(function.__module__).partition(".")[0]
 
 
-def _listing(package: str) -> Listing:
+def _source_files(package: str) -> list[str]:
     files = []
     for root in sys.modules[package].__path__:
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = [name for name in subfolders if name.isidentifier() and name != "__pycache__"]
-            paths = [os.path.join(folder, name) for name in names if name.endswith(".py")]
-            files += [(path, os.stat(path)) for path in paths if os.path.isfile(path)]
-    return tuple(sorted((path, status.st_size, status.st_mtime_ns) for path, status in files))
+            files += [os.path.join(folder, name) for name in names if name.endswith(".py")]
+    return sorted(filter(os.path.isfile, files))
 
 
 @cache
-def _source_as_imported(package: str) -> tuple[Listing, bytes]:
-    """A package's files when this process first met one of its kernels, and a digest of their contents."""
-    listing, digest = _listing(package), hashlib.sha256()
-    for path, _, _ in listing:
+def _digest(package: str) -> bytes:
+    digest = hashlib.sha256()
+    for path in _source_files(package):
         digest.update(Path(path).read_bytes())
-    return listing, digest.digest()
+    return digest.digest()
 
 
 class _KernelFiles:
     """One file for each signature of a kernel: a checksum of the source and the code, and then the pickled code."""
 
     def __init__(self, stem: Path, packages: list[str]) -> None:
-        self._stem = stem
-        self._sources = {package: _source_as_imported(package) for package in packages}
+        self._stem, self._packages = stem, packages
 
     def load(self, key: Any) -> Any:
         try:
@@ -94,12 +91,13 @@ class _KernelFiles:
         return Path(f"{self._stem}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
 
     def _checksum(self, pickled: bytes) -> bytes:
-        digests = [digest for _, digest in self._sources.values()]
+        digests = [_digest(package) for package in self._packages]
         return hashlib.sha256(b"".join([numba.__version__.encode(), *digests, pickled])).digest()
 
     def _source_has_changed(self) -> bool:
         """After an edit under a running process, its modules may be a mix of the old source and the new."""
-        return any(_listing(package) != listing for package, (listing, _) in self._sources.items())
+        files = [path for package in self._packages for path in _source_files(package)]
+        return any(max(status.st_ctime, status.st_mtime) > IMPORTED_AT for status in map(os.stat, files))
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]

@@ -70,7 +70,7 @@ def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **argument
     objective, solver = pose(X, Y, alpha=0.0, **arguments)
     start = None
     if alphas is None:
-        largest, start = alpha_max(objective)
+        largest, start = alpha_max(objective, solver)
         alphas = list(largest * np.geomspace(1, 0.01, 30))
     if np.ndim(alphas) != 1:
         raise InputError(f"alphas must be a list of numbers, not {alphas!r}.")

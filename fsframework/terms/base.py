@@ -49,10 +49,13 @@ class Term:
     @classmethod
     def is_outdated(cls, name: str) -> bool:
         """Whether a subclass has changed the formula since a method or fact was stated for it."""
+        # A cvxpy form or convexity describes the value alone, and so outlives a new gradient or prox.
+        is_of_value = name.startswith("cvxpy") or name == "convex"
+        methods = [each for each in cls._formula if not (is_of_value and each.startswith(("gradient", "prox")))]
         for base in cls.__mro__:
             if name in vars(base):
                 return False
-            if any(method in vars(base) for method in cls._formula):
+            if any(method in vars(base) for method in methods):
                 return True
         return False
 
@@ -74,7 +77,8 @@ class Term:
 
     def provides(self, method: str) -> bool:
         """Whether the plugin defines an optional method."""
-        return hasattr(self, method) and not hasattr(getattr(self, method), "is_placeholder")
+        is_defined = hasattr(self, method) and not hasattr(getattr(self, method), "is_placeholder")
+        return is_defined and not (method.startswith("cvxpy") and self.is_outdated(method))
 
     def missing(self, method: str) -> PluginError:
         """The error for a method that the plugin should have defined."""

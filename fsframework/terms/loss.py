@@ -36,7 +36,7 @@ class Loss(Term):
     convex: ClassVar[bool] = False
     quadratic: ClassVar[bool] = False
     _formula = ("value", "gradient")
-    _shortcuts = ("quadratic",)
+    _shortcuts = ("convex", "quadratic")
 
     def for_task(self, task: Task) -> Loss:
         """The loss to use for a task. Override it if the formula depends on the task."""

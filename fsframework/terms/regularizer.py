@@ -36,7 +36,7 @@ class Regularizer(Term):
     only_shrinks: ClassVar[bool] = False
     convex: ClassVar[bool | None] = None
     _formula = ("value", "gradient", "quadratic_form")
-    _shortcuts = ("only_shrinks",)
+    _shortcuts = ("convex", "only_shrinks")
 
     strength: NonNegative = field(default=1.0, kw_only=True)
 

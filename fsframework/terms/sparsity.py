@@ -54,7 +54,7 @@ class Sparsity(Term):
     vanishes: ClassVar[bool] = False
     zero_within_level: ClassVar[bool] = False
     _formula = ("value", "prox", "value_kernel", "prox_kernel")
-    _shortcuts = ("vanishes", "zero_within_level")
+    _shortcuts = ("convex", "vanishes", "zero_within_level")
 
     @placeholder
     def value(self, magnitudes: Array, level: float) -> float:

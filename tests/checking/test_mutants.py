@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from fsframework import cross_check
@@ -8,7 +9,13 @@ from tests.checking.mutants import MUTANTS, TWINS
 
 def check(term, seed):
     X, y = problems.classes(50, 10, seed=seed, signal=0.7)
-    return cross_check(X, y, alpha=3, **{"regularizers" if term.kind == "regularizer" else term.kind: term})
+    return cross_check(
+        X,
+        y,
+        alpha=3,
+        sample_weight=1 + np.arange(50) % 2,
+        **{"regularizers" if term.kind == "regularizer" else term.kind: term},
+    )
 
 
 def test_there_are_many_mutants_of_each_kind():

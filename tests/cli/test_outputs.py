@@ -100,3 +100,11 @@ def test_csv_is_utf8_when_redirected_under_another_encoding(table):
     command = [sys.executable, "-m", "fsframework", "select", table, "-k", "6", "--format", "csv"]
     done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
     assert "größe 遺伝子" in done.stdout.decode("utf-8")
+
+
+def test_a_file_name_that_the_locale_cannot_decode_is_written_as_utf8(cli, table, tmp_path):
+    undecoded = table.rename(tmp_path / "données.csv").with_name(
+        "données.csv".encode().decode("ascii", "surrogateescape")
+    )
+    assert cli("evaluate", undecoded, "-k", 2, "--folds", 2, "--output", tmp_path / "out.csv")[0] == 0
+    assert set(pd.read_csv(tmp_path / "out.csv").dataset) == {"données"}

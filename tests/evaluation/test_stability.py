@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fsframework import FeatureSelector, stability
+from fsframework import FeatureSelector, InputError, stability
 from fsframework.evaluation.resampling import pair_disagreements
 from tests import problems
 
@@ -22,13 +22,17 @@ def test_a_strong_signal_is_stable_and_passes_what_permuted_labels_reach():
     assert found.selections.shape == (21, 24)
 
 
-@pytest.mark.parametrize("case", ["plain", "overlapping subsets", "kept features", "constant columns", "groups"])
+@pytest.mark.parametrize(
+    "case", ["plain", "overlapping subsets", "kept features", "constant columns", "groups", "uneven groups"]
+)
 def test_noise_has_an_index_of_about_zero_within_its_interval(case):
     found = []
     for seed in range(8):
         X, y = noise(seed)
-        groups = np.arange(100) // 5 if case == "groups" else None
-        if case == "groups":
+        groups = {"groups": np.arange(100) // 5, "uneven groups": np.repeat(np.arange(25), [1, 7, 2, 6, 4] * 5)}.get(
+            case
+        )
+        if groups is not None:
             X, y = X[groups] + 0.1 * X, groups % 2
         if case == "constant columns":
             X = np.c_[X, np.zeros((100, 200))]
@@ -37,7 +41,7 @@ def test_noise_has_an_index_of_about_zero_within_its_interval(case):
         found.append(stability(selector, X, y, n_resamples=16, groups=groups, fraction=fraction, random_state=seed))
     assert abs(np.mean([each.index for each in found])) < 0.1
     assert sum(each.interval[0] < 0 < each.interval[1] for each in found) >= 7
-    assert abs(np.mean([each.frequency.iloc[7] - each.permuted_frequency.iloc[7] for each in found])) < 0.12
+    assert sum((each.frequency > each.permuted_frequency).any() for each in found) <= 4
 
 
 def test_the_two_subsets_of_a_pair_share_no_group_and_hold_every_class():
@@ -60,3 +64,18 @@ def test_the_two_subsets_of_a_pair_share_no_group_and_hold_every_class():
 def test_for_one_pair_the_agreement_is_nogueiras_index():
     masks = np.array([[1, 1, 1, 0, 0, 0, 0, 0], [1, 1, 0, 1, 0, 0, 0, 0]], dtype=bool)
     assert 1 - pair_disagreements(masks)[0] == pytest.approx(1 - masks.var(axis=0, ddof=1).mean() / (3 / 8 * 5 / 8))
+
+
+def test_noise_seldom_passes_the_permuted_frequency_beside_a_real_signal():
+    passing = []
+    for seed in range(8):
+        X, y = noise(seed, (100, 300))
+        X[:, :5] += 2 * y[:, None]
+        found = stability(FeatureSelector(10, FISHER), X, y, n_resamples=20)
+        passing.append(np.count_nonzero(found.frequency > found.permuted_frequency))
+    assert passing.count(5) >= 6
+
+
+def test_a_class_of_one_row_cannot_be_split():
+    with pytest.raises(InputError, match="two classes with at least two rows"):
+        stability(FeatureSelector(2), noise(0)[0], np.arange(100) == 0)

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 from sklearn import metrics
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.svm import LinearSVC
 
@@ -98,9 +101,10 @@ def test_an_mlknn_that_the_first_release_pickled_predicts_the_same():
 
 
 @pytest.mark.parametrize("r", [2, 4])
-def test_auc_is_scikit_learns(r):
+@pytest.mark.parametrize("model", [KNeighborsClassifier(), LogisticRegression(), GaussianNB()], ids=str)
+def test_auc_is_scikit_learns(r, model):
     X, y = problems.classes(r=r, signal=0.3)
-    model, weights = KNeighborsClassifier().fit(X, y), np.linspace(1, 3, len(y))
+    model, weights = model.fit(X, y), np.linspace(1, 3, len(y))
     values = model.predict_proba(X)
     right = metrics.roc_auc_score(y, values if r > 2 else values[:, 1], multi_class="ovr", sample_weight=weights)
     assert default_scorers("classes")["AUC"](model, X, y, weights) == pytest.approx(right)
@@ -144,6 +148,13 @@ def test_sample_weights_reach_the_selector_the_models_and_the_metrics(task):
     assert weighted.iloc[0] > 0.95 > scores(X, y, {"name": "hsic"}, k=1).iloc[0]
     np.testing.assert_allclose(weighted, rescaled)
     assert list(FeatureSelectorCV([1], {"name": "hsic"}).fit(X, y, sample_weight=weights).selected_) == [0]
+
+
+def test_a_selector_that_cannot_take_sample_weights_is_fitted_without_them():
+    selectors = [RFE(LinearDiscriminantAnalysis(), step=10), RFE(LogisticRegression(), step=10)]
+    with pytest.warns(UserWarning, match="RFE takes no sample_weight") as caught:
+        results = evaluate(*problems.classes(), selectors, k=3, cv=2, sample_weight=1 + np.arange(90) % 2)
+    assert (len(caught), results.failed_folds.any()) == (2, False)
 
 
 def test_a_model_that_cannot_take_sample_weights_is_refused_by_name():

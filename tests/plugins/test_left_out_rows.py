@@ -63,3 +63,19 @@ def test_cvxpy_agrees_when_rows_are_kept_and_left_out():
     objective = stage.solved_objective(data, data.keep, 3)
     assert list(objective.floating) == [2, 3]
     assert check_objective(objective, FastSolver(tol=1e-8)).proved == "optimal"
+
+
+@pytest.mark.parametrize("kind", ["signed chain", "normalised star", "chain with a ridge"])
+def test_a_constant_column_takes_the_weight_that_suits_any_form(kind):
+    chain, star = np.eye(8, k=1) + np.eye(8, k=-1), np.zeros((8, 8))
+    star[1], star[:, 1], star[1, 1] = 7**-0.5, 7**-0.5, 0
+    A = {
+        "signed chain": np.diag(chain.sum(axis=1)) + chain,
+        "normalised star": np.eye(8) - star,
+        "chain with a ridge": np.diag(chain.sum(axis=1) + 2.1) - chain,
+    }[kind]
+    term = type("Form", (Regularizer,), {"quadratic_form": lambda self, data: QuadraticForm(A)})(strength=100)
+    features = X * (np.arange(8) != 1)
+    fitted = FeatureSelector(3, {"name": "sparse_model", "sparsity": "none", "regularizers": [term], "tol": 1e-10})
+    right = np.linalg.solve(features.T @ features + 100 * A, features.T @ TARGET) * (np.arange(8) != 1)
+    np.testing.assert_allclose(fitted.fit(features, TARGET).weights_[:, 0], right, atol=1e-7)

@@ -94,3 +94,22 @@ def test_a_plugin_file_with_compiled_code_runs_twice(tmp_path):
     command = [sys.executable, "-m", "fsframework", "select", "wine", "--recipe", "my.toml", "--plugin", "mine.py"]
     first, second = (subprocess.run(command, cwd=tmp_path, capture_output=True, text=True) for _ in range(2))
     assert (first.returncode, second.returncode, first.stdout) == (0, 0, second.stdout), second.stderr
+
+
+def test_a_row_kernel_that_is_first_used_after_an_edit_leaves_no_old_code_behind(tmp_path):
+    source = """
+        from fsframework import CompiledSparsity, row_kernel
+
+        class Mine(CompiledSparsity):
+            @row_kernel
+            def value_kernel(row, size, level, step, parameters):
+                return FACTOR * row[0]
+
+        FACTOR = {}
+    """
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "__init__.py").write_text(dedent(source.format(1)))
+    edit = f"open('mine/__init__.py', 'w').write({dedent(source.format(5))!r})"
+    scripts = [f"from mine import Mine; {first}; print(Mine().value([1], 1))" for first in (edit, "pass")]
+    printed = [subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path) for script in scripts]
+    assert list(map(float, printed)) == [1, 5]

@@ -5,8 +5,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import GammaRegressor
 
-from fsframework import FeatureSelector, InputError, Matrix, Sparsity, solve, solve_path
+from fsframework import FeatureSelector, InputError, Loss, Matrix, Regularizer, Sparsity, solve, solve_path
 from fsframework.solvers.fast import couplings, splitting
 from fsframework.solvers.fast.gram import GramStore
 from fsframework.solvers.fast.model import Stalled
@@ -137,3 +138,33 @@ def test_an_implicit_matrix_is_never_held_whole():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000**2 * 8 / 4
+
+
+class Gamma(Loss):
+    def value(self, predictions, Y):
+        return (Y * np.exp(-predictions) + predictions).sum(axis=1)
+
+    def gradient(self, predictions, Y):
+        return 1 - Y * np.exp(-predictions)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e5, 1e10])
+def test_a_loss_that_is_huge_at_zero_does_not_loosen_the_tolerance(unit):
+    target = unit * np.exp(0.3 * X[:, 0] + 0.2 * np.sin(np.arange(90)))
+    solution = solve(X[:, :4], target, loss=Gamma(), sparsity="none", fit_intercept=True, task="regression")
+    right = GammaRegressor(alpha=0, tol=1e-10).fit(X[:, :4], target)
+    np.testing.assert_allclose(
+        np.r_[solution.weights[:, 0], solution.intercept], np.r_[right.coef_, right.intercept_], atol=1e-3
+    )
+
+
+def test_an_objective_that_falls_along_a_line_has_no_minimum():
+    class Reward(Regularizer):
+        def value(self, W, data):
+            return -W.sum()
+
+        def gradient(self, W, data):
+            return -np.ones(W.shape)
+
+    with pytest.raises(InputError, match="no minimum.*'Reward'"):
+        solve(X, y, loss="huber", regularizers=[Reward(strength=1e3)])

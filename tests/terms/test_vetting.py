@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from fsframework import FeatureSelector, PluginError, QuadraticForm, Regularizer, solve, solve_path
+from fsframework import FeatureSelector, Loss, PluginError, QuadraticForm, Regularizer, cross_check, solve, solve_path
 from fsframework.testing import check_term
 from fsframework_plugins.kernel_relevance import KernelRelevance
 from fsframework_plugins.losses import Logistic, Squared
@@ -161,3 +161,51 @@ class WithItsOwnConstructor(Sized):
 def test_terms_that_differ_share_no_cached_form(kind):
     both = solve(X, y, regularizers=[kind(1.0), kind(1000.0)])
     assert both.objective == pytest.approx(solve(X, y, regularizers=Ridge(strength=1001)).objective)
+
+
+def test_a_subclass_with_a_new_value_is_not_held_to_its_parents_cvxpy_form():
+    report = cross_check(X, y, loss=NoLongerSquared())
+    assert (report.proved, report.terms_without_cvxpy) == ("stationary", ["loss 'NoLongerSquared'"])
+
+
+def test_checking_a_class_leaves_it_fit_to_be_subclassed():
+    @dataclass
+    class Parent(Ridge):
+        pass
+
+    check_term(Parent)
+    assert dataclass(type("Child", (Parent,), {}))().strength == 1.0
+
+
+def test_a_loss_may_hold_a_number_for_each_sample_and_work_in_single_precision():
+    @dataclass
+    class Shifted(Loss):
+        convex = True
+        shifts: np.ndarray = None
+
+        def value(self, predictions, Y):
+            return ((single(predictions) + single(self.shifts - Y)) ** 2).sum(axis=1)
+
+        def gradient(self, predictions, Y):
+            return 2 * (single(predictions) + single(self.shifts - Y))
+
+    check_term(Shifted(np.linspace(0, 1, 800)[:, None]), *problems.classes(800, 4))
+
+
+def test_a_loss_that_joins_samples_is_named_as_such_and_fails_only_with_weights():
+    loss = mutants.QuadraticLoss("mixed_samples")
+    with pytest.raises(AssertionError, match="depends on the predictions of others"):
+        check_term(loss)
+    assert cross_check(X, y, loss=loss).ok
+
+
+def test_a_solver_that_leaves_a_terms_domain_says_so():
+    class Barrier(Regularizer):
+        def value(self, W, data):
+            return -np.log(1 - W**2).sum() if np.abs(W).max() < 1 else np.inf
+
+        def gradient(self, W, data):
+            return 2 * W / (1 - W**2)
+
+    with pytest.raises(PluginError, match="'Barrier', value.. is not finite"):
+        solve(X, 30 * X[:, 0], regularizers=[Barrier(strength=0.01)])

@@ -111,6 +111,7 @@ def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
     return max(factor * residual, 0.9 * tol) * point.residual_unit
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a step that is too long is simply halved
 def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
     """Halve the step until the objective falls. Return the new point and whether the step was long enough to trust."""
     for halvings in range(20):

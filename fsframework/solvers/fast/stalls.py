@@ -14,6 +14,7 @@ _LOOK_EVERY, _PATIENCE = 3, 18  # iterations without such progress
 _LEAST_FALL = 1e-10  # the share by which the objective must fall between two looks
 _NEAR_ROUNDING = 1e-7  # a residual
 _DIVERGED = 1e30  # times the first residual
+_UNBOUNDED = 1e12  # times the loss of constant predictions
 
 
 @dataclass
@@ -38,6 +39,9 @@ class StallWatch:
         self.idle += 1
         if self.idle % _LOOK_EVERY == 0:
             vet_point(point, and_around=True)
+            fit = point.objective.fit
+            if point.value < -_UNBOUNDED * (abs(fit.value(fit.null_predictions)) + 1.0):
+                raise no_minimum(point.objective)
             fall, self.value_at_last_look = self.value_at_last_look - point.value, point.value
             self.is_stalled = self.idle >= _PATIENCE and fall <= _LEAST_FALL * abs(point.value)
         return self.is_stalled

@@ -86,11 +86,14 @@ def _as_function(build: Callable[[Any], Any], surface: Surface) -> tuple[Functio
     """A cvxpy form as a plain function, and whether cvxpy accepts it as convex."""
     variable = cvxpy.Variable(surface.shape, nonneg=surface.nonnegative)
     expression = cvxpy.sum(build(variable))
+    domain = expression.domain
 
     def evaluate(point: Array) -> float:
         variable.value = point
         with np.errstate(all="ignore"):
-            return float(expression.value)
+            # An atom such as power() silently confines the solver to its domain.
+            is_inside = all(np.max(constraint.violation()) <= 0 for constraint in domain)
+            return float(expression.value) if is_inside else np.nan
 
     return evaluate, bool(expression.is_convex())
 
@@ -105,6 +108,8 @@ def _expression_faults(surface: Surface, build: Callable[[Any], Any], points: Se
         yield Fault("cvxpy_expression() is not convex", _NOT_DCP)
     for point in points:
         theirs, own = expression(point), surface.value(point)
+        if np.isnan(theirs) and np.isfinite(own):
+            yield Fault("cvxpy_expression() does not match value()", "its atoms are undefined where value() is not")
         if abs(theirs - own) > _slack(surface, theirs, own):  # false where either is not finite
             yield Fault("cvxpy_expression() does not match value()", f"it gives {theirs:.8g} instead of {own:.8g}")
 

@@ -15,6 +15,8 @@ from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.base import Term
 from fsframework.terms.regularizer import Regularizer
 
+_WIDE_EQUILIBRATION = {"equilibrate_min_scaling": 1e-10, "equilibrate_max_scaling": 1e10}
+
 
 class Attempt(NamedTuple):
     """Clarabel aims for one tolerance, and calls a result inaccurate if it only reaches the other."""
@@ -27,11 +29,13 @@ class Attempt(NamedTuple):
     def settings(self) -> dict[str, float]:
         names = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
         tolerances = dict.fromkeys(names, self.aim) | {f"reduced_{name}": self.least for name in names}
-        return tolerances | {"max_step_fraction": self.step_fraction}
+        return tolerances | _WIDE_EQUILIBRATION | {"max_step_fraction": self.step_fraction}
 
 
 ATTEMPTS = Attempt(1e-11, 1e-8, 0.99), Attempt(1e-9, 1e-7, 0.9), Attempt(1e-7, 5e-5, 0.7)
 _ACCURATE = 1e-7
+# Clarabel's tolerances are relative to its variables, and those inside a term's own cvxpy form cannot be rescaled.
+_LARGEST_TRUSTED = 1e5
 
 
 class Minimum(NamedTuple):
@@ -61,10 +65,17 @@ class Program:
         self.base[rows] = 0.0
         self._forms = {id(term): RestrictedForm(form, rows, self._seen(term)) for term, form in objective.forms}
         shape = len(rows), data.n_targets
-        self._W = cvxpy.Variable(shape, nonneg=objective.nonnegative)
-        self._offset = cvxpy.Variable((1, data.n_targets))
+        # Clarabel's tolerances suit variables near 1, so each row's is in the unit of its column.
+        spread, lengths = float(data.Y.std()) or 1.0, np.sqrt(objective.fit.squared_norms[rows] / data.total_weight)
+        units = spread / np.where(lengths > 0, lengths, lengths.max() or 1.0)
+        self._units = np.broadcast_to(units[:, None], shape)
+        self._scaled_W = cvxpy.Variable(shape, nonneg=objective.nonnegative)
         # No term falls as a magnitude grows, so a variable that bounds |W| can stand in for it.
-        self._magnitudes = self._W if objective.nonnegative else cvxpy.Variable(shape, nonneg=True)
+        self._bound = self._scaled_W if objective.nonnegative else cvxpy.Variable(shape, nonneg=True)
+        self._W, self._magnitudes = (
+            cvxpy.multiply(self._units * objective.free[rows, None], each) for each in (self._scaled_W, self._bound)
+        )
+        self._offset = cvxpy.Variable((1, data.n_targets))
 
     @property
     def is_exact(self) -> bool:
@@ -76,14 +87,14 @@ class Program:
 
     def value_at(self, point: Point) -> float:
         """cvxpy's value, at a point, of the program that is anchored there."""
-        self._magnitudes.value = np.abs(point.W[self.rows])
-        self._W.value, self._offset.value = point.W[self.rows], point.model.offset[None]
+        self._bound.value = np.abs(point.W[self.rows]) / self._units
+        self._scaled_W.value, self._offset.value = point.W[self.rows] / self._units, point.model.offset[None]
         return float(self._expression(point.W).value)
 
     def minimize(self, anchor: Array) -> Minimum:
         """Minimise the program that touches the objective at ``anchor``."""
         objective = self.objective
-        constraints = [] if objective.nonnegative else [self._magnitudes >= self._W, self._magnitudes >= -self._W]
+        constraints = [] if objective.nonnegative else [self._bound >= self._scaled_W, self._bound >= -self._scaled_W]
         # Below 1 Clarabel's tolerances are absolute, so a small objective is scaled up.
         unit = min(abs(Point.at(objective, anchor).value), 1.0) or 1.0
         problem = cvxpy.Problem(cvxpy.Minimize(self._expression(anchor) / unit), constraints)
@@ -106,7 +117,8 @@ class Program:
         W[self.rows] = np.maximum(self._W.value, 0.0) if objective.nonnegative else self._W.value
         offset = self._offset.value[0] if objective.fit_intercept else 0.0
         point = Point.at(objective, W, offset - objective.fit.column_means @ W)
-        return Minimum(point, unit * float(problem.value), reached <= _ACCURATE)
+        size = max(np.abs(objective.data.Y).max(), np.abs(W).max() if objective.regularizers else 0.0)
+        return Minimum(point, unit * float(problem.value), reached <= _ACCURATE and size <= _LARGEST_TRUSTED)
 
     def _seen(self, term: Regularizer) -> Array:
         """A mask of the rows that a regularizer acts on."""

@@ -46,7 +46,8 @@ class CvxpySolver(Solver):
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.reference.program import Program
 
-        program = Program(objective, np.flatnonzero(objective.free))
+        # cvxpy takes no variable of size zero, so if all rows are pinned it gets one of them.
+        program = Program(objective, np.flatnonzero(objective.free) if objective.free.any() else np.arange(1))
         points, is_minimum = self.sequence(program, Point.at(objective, None if start is None else start.weights))
         _vet_forms(points[-1])
         is_smooth = _is_smooth_at(points[-1])
@@ -56,7 +57,9 @@ class CvxpySolver(Solver):
             solution.residual, solution.converged = np.nan, is_minimum
         if not solution.converged:
             is_cut_short = not program.is_exact and solution.n_iter == self.max_iter
-            solution.cause = "Raise max_iter." if is_cut_short else "Clarabel has reached the limit of its accuracy."
+            solution.cause = (
+                "Raise max_iter." if is_cut_short else "Clarabel is at the limit of its accuracy: rescale X or Y."
+            )
         return solution
 
     def sequence(self, program: Program, first: Point) -> tuple[list[Point], bool]:
@@ -83,7 +86,7 @@ class CvxpySolver(Solver):
 def _with_exact_zeros(point: Point, rows: Array) -> Point:
     """An interior-point method leaves tiny entries where zeros belong. Clear as many as the objective is lowest for."""
     best = point
-    sizes = np.abs(point.W[rows]) / np.sqrt(point.gauge.steps[rows, None])
+    sizes = np.abs(point.W[rows]) * np.sqrt(point.gauge.row_curvature[rows, None])
     largest = max(sizes.max(initial=0.0), np.sqrt(abs(point.value)))  # every entry may be noise
     for share in reversed(_ZERO_THRESHOLDS):
         W = point.W.copy()

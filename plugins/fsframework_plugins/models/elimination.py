@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Gt, Lt
 
 from fsframework import Array, Count, Data, Fraction, NonNegative, Ranking, Regularizer, Scorer, Solution, Sparsity
-from fsframework.extend import FastSolver, Objective, alpha_max, best_first, progress, solve_quadratic
+from fsframework.extend import FastSolver, Objective, best_first, progress, solve_quadratic
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -55,7 +55,7 @@ class Elimination(ModelStage):
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective
-        return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * alpha_max(objective)[0])
+        return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * self.largest_alpha(objective)[0])
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
         """The usable features, last to go first. A score is the largest row norm dropped so far."""

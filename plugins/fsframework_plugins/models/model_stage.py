@@ -22,7 +22,14 @@ from fsframework import (
     Sparsity,
     Stage,
 )
-from fsframework.extend import Objective, entering_alphas, weights_from_scorer, why_empty, without_unusable_features
+from fsframework.extend import (
+    Objective,
+    alpha_max,
+    entering_alphas,
+    weights_from_scorer,
+    why_empty,
+    without_unusable_features,
+)
 
 
 @dataclass(kw_only=True)
@@ -80,6 +87,9 @@ class ModelStage(Stage):
         solver = copy(cast(Solver, self.solver))
         solver.tol = self.tol or solver.tol
         return solver.solve(objective, start)
+
+    def largest_alpha(self, objective: Objective) -> tuple[float, Solution]:
+        return alpha_max(objective, cast(Solver, self.solver))
 
     def warn_if_empty(self, objective: Objective, solution: Solution) -> None:
         if emptiness := why_empty(objective, solution):

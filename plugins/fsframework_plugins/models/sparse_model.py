@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fsframework import Array, Data, InputError, Ranking, Solution
-from fsframework.extend import Objective, alpha_max, best_first
+from fsframework.extend import Objective, best_first
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -58,7 +58,7 @@ class SparseModel(ModelStage):
             return objective, self._solve_near_earlier(objective)
         # The solutions so far are kept, so a search over k walks down the path only once.
         key = self.identity(ignore="share")
-        largest, start = data.cached(("alpha_max", key), lambda: alpha_max(objective))
+        largest, start = data.cached(("alpha_max", key), lambda: self.largest_alpha(objective))
         path = data.workspace.record(_Path, key).solutions
         wanted = min(budget, int(objective.data.usable.sum() - objective.data.usable[chosen].sum()))
         ratio, step = self.alpha_ratio or FIRST_RATIO, 0
