@@ -27,10 +27,19 @@ def shell_line(line):
     return re.sub(r"^pip install ", 'pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" ', line)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+# The examples of the release must keep running. Those that today's pages still hold need not run twice.
+CURRENT = [blocks(page) for page in PAGES]
+RELEASED = [page for page in sorted((ROOT / "tests/released/docs").glob("*.md")) if blocks(page) not in CURRENT]
+
+
+@pytest.mark.parametrize("page", PAGES + RELEASED, ids=lambda page: "released-" * (page in RELEASED) + page.name)
 def test_every_block_runs(page, tmp_path):
     steps, python, expected = ["set -e"], [], []
-    for language, info, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for language, info, code in blocks(page):
         if name := re.search(r"file=(\S+)", info):
             steps += [f"mkdir -p {Path(name[1]).parent}", f"printf %s {shlex.quote(code)} > {name[1]}"]
         elif language == "sh":

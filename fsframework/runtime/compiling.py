@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import ccallback, event
 from numba.extending import intrinsic, register_jitable
 
-from fsframework.runtime.kernel_cache import cache_for
+from fsframework.runtime import numba_internals
+from fsframework.runtime.kernel_cache import cache_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,27 +21,23 @@ _POINTER = types.CPointer(types.float64)
 _ROW_SIGNATURE = types.float64(_POINTER, types.intp, types.float64, types.float64, _POINTER)
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explain the pause, the first time that one of our kernels is not in the cache."""
-
-    given = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.given and str(happening.data["dispatcher"].py_func.__module__).startswith("fsframework"):
-            self.given = True
-            logging.getLogger("fsframework").warning("Compiling kernels for this machine (once per install).")
-
-    def on_end(self, happening: Any) -> None:
-        pass
+@cache
+def _explain_the_pause() -> None:
+    logging.getLogger("fsframework").warning("Compiling kernels for this machine (once per install).")
 
 
-event.register("numba:compile", _CompileNotice())
+def _notice(function: Callable[..., Any]) -> None:
+    if str(function.__module__).startswith("fsframework"):
+        _explain_the_pause()
+
+
+numba_internals.on_compiling(_notice)
 
 
 def compiled(function: Function) -> Function:
     """Compile a function with numba: serial, free to run in threads, and cached on disk if it is in a package."""
     kernel = numba.njit(**_OPTIONS)(function)
-    kernel._cache = cache_for(function)
+    cache_on_disk(kernel, function)
     return cast(Function, kernel)
 
 
@@ -51,7 +48,7 @@ def helper(function: Function) -> Function:
 
 def leaf(function: Function) -> Function:
     """A `helper` that allocates nothing. Without reference counts, a call costs a few nanoseconds."""
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**numba_internals.WITHOUT_REFERENCE_COUNTS, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -61,9 +58,8 @@ def inlined(function: Function) -> Function:
 
 def compile_row_function(function: Callable[..., float]) -> Any:
     """Compile a sparsity term's value or prox to a C function."""
-    signature = _ROW_SIGNATURE.args, _ROW_SIGNATURE.return_type
-    kernel: Any = ccallback.CFunc(function, signature, locals={}, options={"error_model": "numpy"})
-    kernel._cache = cache_for(function)
+    kernel = numba_internals.uncompiled_c_function(function, _ROW_SIGNATURE, error_model="numpy")
+    cache_on_disk(kernel, function)
     kernel.compile()
     return kernel
 
@@ -74,8 +70,8 @@ def call_row_function(_: Any, address: Any, row: Any, level: Any, step: Any, par
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, row, level, step, parameters = arguments
-        row = context.make_array(signature.args[1])(context, builder, row)
-        parameters = context.make_array(signature.args[4])(context, builder, parameters)
+        row = numba_internals.array_fields(context, builder, signature.args[1], row)
+        parameters = numba_internals.array_fields(context, builder, signature.args[4], parameters)
         values = [row.data, row.nitems, level, step, parameters.data]
         function_type = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
         return builder.call(builder.inttoptr(address, function_type.as_pointer()), values)

@@ -10,22 +10,21 @@ import pickle
 import secrets
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize
 
 from fsframework.base import IMPORTED_AT
+from fsframework.runtime import numba_internals
 
 _OWN_PACKAGE = __name__.partition(".")[0]
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
-def cache_for(function: Callable[..., Any]) -> Any:
-    """What numba's dispatcher should load from and save to.
+def cache_on_disk(kernel: Any, function: Callable[..., Any]) -> None:
+    """Let the kernel that was made from a function keep its machine code.
 
     A kernel outside a package, as in a script or a ``--plugin`` file, is not cached: nothing bounds what it may
     inline, and a later process may be unable to import its module.
@@ -33,9 +32,7 @@ def cache_for(function: Callable[..., Any]) -> Any:
     packages = {_OWN_PACKAGE, _package_of(function)}
     packages |= {_package_of(value) for value in function.__globals__.values() if numba.extending.is_jitted(value)}
     if all(hasattr(sys.modules.get(package), "__path__") for package in packages):
-        with suppress(RuntimeError):  # numba has found no folder that it can write to
-            return _KernelCache(function, sorted(packages))
-    return caching.NullCache()
+        numba_internals.use_store(kernel, function, lambda stem: _KernelFiles(stem, sorted(packages)))
 
 
 def _package_of(function: Callable[..., Any]) -> str:
@@ -79,7 +76,7 @@ class _KernelFiles:
     def save(self, key: Any, code: Any) -> None:
         if self._source_has_changed():
             return
-        pickled = serialize.dumps((key, code))
+        pickled = numba_internals.pickled((key, code))
         temporary = self._stem.with_name(f"{secrets.token_hex(8)}.tmp")
         try:
             temporary.write_bytes(self._checksum(pickled) + pickled)
@@ -98,13 +95,3 @@ class _KernelFiles:
         """After an edit under a running process, its modules may be a mix of the old source and the new."""
         files = [path for package in self._packages for path in _source_files(package)]
         return any(max(status.st_ctime, status.st_mtime) > IMPORTED_AT for status in map(os.stat, files))
-
-
-class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], packages: list[str]) -> None:
-        super().__init__(function)
-        self._cache_file = _KernelFiles(Path(self.cache_path, self._impl.filename_base), packages)
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError):  # a full disk only costs the next process a compilation
-            super().save_overload(signature, code)

@@ -12,13 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, extending, types
-from numba.core import cgutils, codegen
+from numba import extending, types
+
+from fsframework.runtime.numba_internals import CPU_FEATURES, array_fields, call_llvm, entry_pointer
 
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_BITS = 512 if "+avx512f" in _FEATURES else 256  # LLVM splits a vector that is too wide for the machine
+_BITS = 512 if "+avx512f" in CPU_FEATURES else 256  # LLVM splits a vector that is too wide for the machine
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -37,14 +37,7 @@ class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
-    array = context.make_array(kinds[0])(context, builder, arguments[0])
-    if kinds[0].ndim == 1:
-        index = [context.cast(builder, arguments[1], kinds[1], types.intp)]
-    else:
-        index = cgutils.unpack_tuple(
-            builder, context.cast(builder, arguments[1], kinds[1], types.UniTuple(types.intp, 2))
-        )
-    first = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
+    first = entry_pointer(context, builder, kinds, arguments)
     return builder.bitcast(first, context.get_value_type(_Vector(kinds[0].dtype)).as_pointer())
 
 
@@ -83,7 +76,7 @@ def store(_: Any, rows: Any, index: Any, vector: Any) -> Any:
 
 def _mask(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
     """Which lanes of the vector at ``rows[j, c]`` lie within row j."""
-    width = builder.extract_value(context.make_array(kinds[0])(context, builder, arguments[0]).shape, 1)
+    width = builder.extract_value(array_fields(context, builder, kinds[0], arguments[0]).shape, 1)
     column = context.cast(builder, builder.extract_value(arguments[1], 1), kinds[1][1], types.intp)
     count = _Vector(kinds[0].dtype).lanes
     numbers = ir.Constant(ir.VectorType(width.type, count), list(range(count)))
@@ -95,11 +88,6 @@ def _spread(builder: Any, number: Any, count: int) -> Any:
     return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
-def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 @_intrinsic
 def load_within(_: Any, rows: Any, index: Any) -> Any:
     """`load` for rows that are not padded: lanes beyond the row are zero."""
@@ -108,7 +96,7 @@ def load_within(_: Any, rows: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, given = context.get_value_type(vector), (context, builder, signature.args, arguments)
         operands = _pointer(*given), ir.IntType(32)(1), _mask(*given), ir.Constant(kind, None)
-        return _call(builder, f"llvm.masked.load.{vector.suffix}.p0", kind, operands)
+        return call_llvm(builder, f"llvm.masked.load.{vector.suffix}.p0", kind, operands)
 
     return (vector(rows, index), generate) if rows.layout == "C" else None
 
@@ -120,7 +108,7 @@ def store_within(_: Any, rows: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         given = context, builder, signature.args, arguments
         operands = arguments[2], _pointer(*given), ir.IntType(32)(1), _mask(*given)
-        _call(builder, f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), operands)
+        call_llvm(builder, f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), operands)
 
     return (types.void(rows, index, vector), generate) if rows.layout == "C" else None
 
@@ -156,4 +144,4 @@ _define(operator.add, lambda builder, a, b, _: builder.fadd(a, b, flags=["contra
 _define(operator.sub, lambda builder, a, b, _: builder.fsub(a, b, flags=["contract"]))
 _define(operator.mul, lambda builder, a, b, _: builder.fmul(a, b, flags=["contract"]))
 _define(max, lambda builder, a, b, _: builder.select(builder.fcmp_ordered("<", a, b), b, a))
-_define(math.copysign, lambda builder, a, b, suffix: _call(builder, f"llvm.copysign.{suffix}", a.type, (a, b)))
+_define(math.copysign, lambda builder, a, b, suffix: call_llvm(builder, f"llvm.copysign.{suffix}", a.type, (a, b)))

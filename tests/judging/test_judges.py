@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -89,15 +87,6 @@ def test_without_ties_mlknn_counts_as_its_paper_does():
         for rows in (Y[:, 0] == 0, Y[:, 0] == 1)
     ]
     np.testing.assert_allclose(MLkNN().fit(X, Y).posterior_[:, 0], joint[1] / sum(joint))
-
-
-def test_an_mlknn_that_the_first_release_pickled_predicts_the_same():
-    X, Y = problems.labels()
-    fitted, stored = MLkNN().fit(X, Y), MLkNN()
-    vars(stored).update(vars(fitted), _neighbors=NearestNeighbors(n_neighbors=3).fit(X))
-    stored._labels = scipy.sparse.csr_array(Y, dtype=np.int32)
-    del stored._electorate
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(stored)).predict_proba(X), fitted.predict_proba(X))
 
 
 @pytest.mark.parametrize("r", [2, 4])
