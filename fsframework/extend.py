@@ -10,7 +10,7 @@ from fsframework.runtime.threads import thread_map
 from fsframework.selection.counts import round_half_up
 from fsframework.selection.penalty_weights import weights_from_scorer
 from fsframework.selection.stage import best_first
-from fsframework.solvers.fast.linear import solve_quadratic
+from fsframework.solvers.fast.linear import linear_method, solve_quadratic
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.solvers.path import alpha_max, entering_alphas, why_empty
 from fsframework.solvers.reference.solver import CvxpySolver
@@ -23,6 +23,7 @@ __all__ = [
     "alpha_max",
     "best_first",
     "entering_alphas",
+    "linear_method",
     "padded_zeros",
     "progress",
     "require_memory",

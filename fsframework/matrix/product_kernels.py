@@ -1,7 +1,7 @@
-"""Products of a large matrix with a few columns.
+"""The products that BLAS and SciPy are slow at.
 
-BLAS first copies a dense matrix into packed panels, which takes longer than these products themselves, and SciPy
-loops over the few columns one by one. The kernels read the large matrix once, in place.
+BLAS first copies a dense matrix into packed panels, which takes longer than a product with a few columns. SciPy
+builds the product of two sparse matrices as a sparse one, although it is dense.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled, inlined
-from fsframework.runtime.vectors import lanes, load, load_within, store, store_within, zero
+from fsframework.runtime.vectors import lanes, load, store_within, zero
 
 
 @inlined
@@ -41,20 +41,6 @@ def along_rows(A: Array, B: Array, out: Array) -> None:
 
 
 @compiled
-def across_rows(A: Array, Bt: Array, out: Array) -> None:
-    """``out += Bt @ A``, by adding multiples of four rows of A at a time."""
-    (n, m), r = A.shape, len(Bt)
-    for first in range(0, m, 2048):  # this much of ``out`` stays in the cache
-        start, stop = np.uintp(first), np.uintp(min(first + 2048, m))
-        for i in range(0, n, 4):
-            i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-            for c in range(r):
-                u0, u1, u2, u3 = Bt[c, i], Bt[c, i1] * (i + 1 < n), Bt[c, i2] * (i + 2 < n), Bt[c, i3] * (i + 3 < n)
-                for j in range(start, stop):
-                    out[c, j] += u0 * A[i, j] + u1 * A[i1, j] + u2 * A[i2, j] + u3 * A[i3, j]
-
-
-@compiled
 def subtract_outer(matrix: Array, left: Array, right: Array) -> None:
     for i in range(len(left)):
         for j in range(len(right)):
@@ -77,39 +63,6 @@ class Compressed(NamedTuple):
 def places(lines: Compressed, j: int) -> range:
     """Where line j's entries are. Unsigned indices spare numba's wraparound checks."""
     return range(np.uintp(lines.starts[j]), np.uintp(lines.starts[j + 1]))
-
-
-@inlined
-def gather(lines: Compressed, j: int, rows: Array, c: int) -> Any:
-    """Line j times the padded rows, as the vector from column c on."""
-    product = zero(rows)
-    for p in places(lines, j):
-        product = product + load(rows, (lines.indices[p], c)) * lines.entries[p]
-    return product
-
-
-@inlined
-def scatter(lines: Compressed, j: int, vector: Any, rows: Array, c: int) -> None:
-    """Add the outer product of line j and a vector to the padded rows, from column c on."""
-    for p in places(lines, j):
-        i = lines.indices[p]
-        store(rows, (i, c), load(rows, (i, c)) + vector * lines.entries[p])
-
-
-@compiled
-def along_lines(lines: Compressed, B: Array, out: Array) -> None:
-    """Set ``out`` to a CSR matrix times the padded B."""
-    for j in range(len(out)):
-        for c in range(0, out.shape[1], lanes(B)):
-            store_within(out, (j, c), gather(lines, j, B, c))
-
-
-@compiled
-def across_lines(lines: Compressed, B: Array, out: Array) -> None:
-    """Add a CSC matrix times B to the padded ``out``."""
-    for j in range(len(B)):
-        for c in range(0, B.shape[1], lanes(B)):
-            scatter(lines, j, load_within(B, (j, c)), out, c)
 
 
 @compiled

@@ -10,6 +10,10 @@ from fsframework.runtime.compiling import call_row_function, compiled, inlined, 
 from fsframework.runtime.padding import SPARE
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
 
+_FIRST_LEVEL = 0.75  # as a share of the largest slope
+_MOST_SECANTS, _MOST_ATTEMPTS = 8, 200
+_PRECISION = 1e-12  # of an entering level
+
 
 class RowPenalty(NamedTuple):
     """A sparsity term on some rows. The first ``n_nonnegative`` of them may not be negative."""
@@ -125,8 +129,8 @@ def entering_levels(pull: Array, steps: Array, prox: int, parameters: Array) -> 
         size = 0.0
         for c in range(r):
             size = max(size, pull[j, c])
-        low, high, level, estimate = 0.0, np.inf, 0.75 * size, -1.0
-        for attempt in range(200 if size > 0.0 else 0):
+        low, high, level, estimate = 0.0, np.inf, _FIRST_LEVEL * size, -1.0
+        for attempt in range(_MOST_ATTEMPTS if size > 0.0 else 0):
             for c in range(r):
                 row[c] = steps[j] * pull[j, c]
             call_row_function(prox, row, level, steps[j], parameters)
@@ -134,15 +138,15 @@ def entering_levels(pull: Array, steps: Array, prox: int, parameters: Array) -> 
             for c in range(r):
                 left = max(left, row[c] / steps[j])
             if left > 0.0:
-                if abs(level - estimate) > 2e-12 * level:
+                if abs(level - estimate) > 2 * _PRECISION * level:
                     estimate = level + left * (level - low) / (size - left) if left < size else -1.0
                 low, size = level, left
             else:
                 high = level
-            if high - low <= 4e-12 * low:
+            if high - low <= 4 * _PRECISION * low:
                 break
-            level = estimate * (1 - 1e-12) if estimate * (1 - 1e-12) > low else estimate * (1 + 1e-12)
-            if attempt > 8 or not low < level < high:
+            level = estimate * (1 - _PRECISION) if estimate * (1 - _PRECISION) > low else estimate * (1 + _PRECISION)
+            if attempt > _MOST_SECANTS or not low < level < high:
                 level = 0.5 * (low + high) if high < np.inf else 2.0 * low
         entering[j] = high if size > 0.0 else 0.0
     return entering

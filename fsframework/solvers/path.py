@@ -9,7 +9,7 @@ from fsframework.problem.solution import Solution, resume
 from fsframework.problem.solver import Solver
 from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import serial_blas
-from fsframework.solvers.fast.records import Plan
+from fsframework.solvers.fast.gram import Grams
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.terms.sparsity import Sparsity
 
@@ -93,7 +93,7 @@ def follow_path(
     solutions: dict[int, Solution] = {}
     with progress("Solving the path", len(alphas)) as advance:
         for index in sorted(range(len(alphas)), key=lambda index: -alphas[index]):
-            objective.data.workspace.record(Plan).solves_ahead = len(alphas) - len(solutions) - 1
+            objective.data.workspace.record(Grams).solves_ahead = len(alphas) - len(solutions) - 1
             start = solutions[index] = solver.solve(objective.with_(alpha=alphas[index]), start)
             advance()
     return [solutions[index] for index in range(len(alphas))]

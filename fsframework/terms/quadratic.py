@@ -13,6 +13,7 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
 
 _ENTRIES_AT_ONCE, _LEAST_ROWS_AT_ONCE = 1 << 19, 32
+_ROUNDING = 1e-12
 
 
 class ImplicitMatrix(ABC):
@@ -92,19 +93,22 @@ class QuadraticForm:
         return None
 
     @cached_property
-    def stacked(self) -> tuple[Array, Array, Array]:
-        """The symmetric parts of the feature matrices, one below the other, as CSR arrays."""
-        from fsframework.terms.quadratic_kernels import is_symmetric
+    def _stacked(self) -> Any:
+        """The symmetric parts of the feature matrices, one below the other, as a CSR array."""
+        from scipy.sparse import vstack
 
-        def arrays(matrices: list[Any]) -> tuple[Array, Array, Array]:
-            counts = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)])
-            indices = np.concatenate([matrix.indices for matrix in matrices], dtype=np.int32, casting="unsafe")
-            return np.cumsum(counts, dtype=np.intp), indices, np.concatenate([m.data for m in matrices])
+        # Comparing two products is much quicker than transposing.
+        probe = np.random.default_rng(0).standard_normal(self.matrices[0].shape[0])
+        parts = []
+        for matrix in self.matrices:
+            image = matrix @ probe
+            is_symmetric = np.abs(image - probe @ matrix).max() <= _ROUNDING * np.abs(image).max()
+            parts.append(matrix if is_symmetric else (matrix + matrix.T) / 2)
+        return vstack(parts, format="csr")
 
-        stacked = arrays(self.matrices)
-        if is_symmetric(*stacked, self.matrices[0].shape[0]):
-            return stacked
-        return arrays([((matrix + matrix.T) / 2).tocsr() for matrix in self.matrices])
+    def _rows_of_each(self, rows: Array) -> Any:
+        """Some rows of each feature matrix, one matrix below the other."""
+        return self._stacked[(np.arange(len(self.matrices))[:, None] * self._stacked.shape[1] + rows).ravel()]
 
     @cached_property
     def target_pattern(self) -> tuple[Array, float] | None:
@@ -142,10 +146,14 @@ class QuadraticForm:
             rows = rows * diagonal + constant * rows.sum(axis=1, keepdims=True)
         if self.implicit is not None:
             gradient += self.implicit.times(support, rows)
+        elif self.is_per_column:  # symmetry makes rows serve as columns
+            picked, r = self._rows_of_each(support), rows.shape[1]
+            counts = np.diff(picked.indptr)
+            columns = np.repeat(np.arange(r), counts.reshape(r, -1).sum(axis=1))
+            products = picked.data * np.repeat(rows.T, counts)
+            gradient += np.bincount(picked.indices * np.intp(r) + columns, products, gradient.size).reshape(-1, r)
         elif self.matrices:
-            from fsframework.terms.quadratic_kernels import scatter
-
-            scatter(*self.stacked, self.is_per_column, support, np.ascontiguousarray(rows), gradient)
+            gradient += self._stacked[support].T @ rows
         else:
             gradient[support] += rows
 
@@ -154,11 +162,13 @@ class QuadraticForm:
 
         ``positions`` gives each feature's place in ``rows``, or -1 if the form should not see it.
         """
-        if self.matrices:
-            from fsframework.terms.quadratic_kernels import restrict
-
-            return restrict(*self.stacked, rows, positions)
         seen = positions[rows] >= 0
+        if self.matrices:
+            picked = self._rows_of_each(rows)
+            owners, places = np.repeat(np.arange(picked.shape[0]), np.diff(picked.indptr)), positions[picked.indices]
+            kept = np.flatnonzero(places >= 0)
+            kept = kept[seen[owners[kept] % len(rows)]]
+            return np.bincount(owners[kept], minlength=picked.shape[0]), places[kept], picked.data[kept]
         places = np.flatnonzero(seen).astype(np.int32)
         if self.implicit is None:
             return seen.astype(np.intp), places, np.ones(len(places))

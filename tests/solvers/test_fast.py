@@ -7,36 +7,32 @@ from sklearn.linear_model import MultiTaskLasso
 from fsframework import InputError, Sparsity, solve, solve_path
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.problem.point import Point
-from fsframework.solvers.fast import loss_model
 from fsframework.solvers.path import alpha_max
 from fsframework.solving.posing import pose
 from tests import problems
 
 
-@pytest.fixture(params=["splitting", "coordinate descent"])
-def inner_method(request, monkeypatch):
-    if request.param == "coordinate descent":
-        monkeypatch.setattr(loss_model, "_LARGEST_FACTOR", 0)
+@pytest.fixture(params=[(), ("splitting-features", "splitting-samples")], ids=["splitting", "sweeps"])
+def solver(request):
+    return {"name": "fast", "avoid": request.param}
 
 
-@pytest.mark.usefixtures("inner_method")
 @pytest.mark.parametrize("shape", [(60, 15), (20, 150)])
 @pytest.mark.parametrize("fit_intercept", [False, True])
-def test_plain_l21_agrees_with_multitask_lasso(shape, fit_intercept):
+def test_plain_l21_agrees_with_multitask_lasso(shape, fit_intercept, solver):
     X, y = problems.classes(*shape)
     X, Y = X * np.linspace(0.5, 3, shape[1]) + 1, problems.one_hot(y)
     reference = MultiTaskLasso(2 / (2 * len(X)), fit_intercept=fit_intercept, tol=1e-13, max_iter=10**6).fit(X, Y)
-    solution = solve(X, y, alpha=2, fit_intercept=fit_intercept, tol=1e-9)
+    solution = solve(X, y, alpha=2, fit_intercept=fit_intercept, tol=1e-9, solver=solver)
     np.testing.assert_allclose(solution.weights, reference.coef_.T, atol=1e-6)
     np.testing.assert_allclose(solution.intercept, reference.intercept_, atol=1e-6)
     assert set(solution.support) == set(np.flatnonzero(reference.coef_.any(axis=0)))
 
 
-@pytest.mark.usefixtures("inner_method")
 @pytest.mark.parametrize("nonnegative", [False, True])
 @pytest.mark.parametrize("fit_intercept", [False, True])
 @pytest.mark.parametrize("shape", [(90, 30), (24, 400)])
-def test_sparse_x_gives_the_dense_solution(nonnegative, fit_intercept, shape):
+def test_sparse_x_gives_the_dense_solution(nonnegative, fit_intercept, shape, solver):
     X, y = problems.counts(*shape)
     X[:, 3:] *= (
         np.random.default_rng(0).random(X[:, 3:].shape)
@@ -44,20 +40,22 @@ def test_sparse_x_gives_the_dense_solution(nonnegative, fit_intercept, shape):
     )
     arguments = {"alpha": 0.3, "nonnegative": nonnegative, "fit_intercept": fit_intercept, "tol": 1e-9}
     arguments["regularizers"] = [*problems.graph_terms(0.5), "ridge"]
+    arguments["solver"] = solver
     dense, sparse = solve(X, y, **arguments), solve(scipy.sparse.csr_matrix(X), y, **arguments)
     np.testing.assert_allclose(sparse.weights, dense.weights, atol=1e-7)
     np.testing.assert_allclose(sparse.intercept, dense.intercept, atol=1e-7)
     assert (dense.weights.min() >= 0) == nonnegative
 
 
-@pytest.mark.usefixtures("inner_method")
 @pytest.mark.parametrize("r", [2, 8, 9, 19])
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("container", [np.array, scipy.sparse.csc_array])
-def test_rows_of_any_length_end_stationary_by_numpys_measure(container, loss, r):
+def test_rows_of_any_length_end_stationary_by_numpys_measure(container, loss, r, solver):
     X, y = problems.counts(6 * r + 20, 70, r)
     arguments = {"loss": loss, "alpha": 1.0, "fit_intercept": True, "regularizers": problems.graph_terms(0.5)}
-    objective, solver = pose(container(X), y, tol=1e-7, sample_weight=1 + np.arange(len(y)) % 3, **arguments)
+    objective, solver = pose(
+        container(X), y, solver=solver, tol=1e-7, sample_weight=1 + np.arange(len(y)) % 3, **arguments
+    )
     solution = solver.solve(objective)
     assert len(solution.support) >= r
     assert plain_residual(Point.at(objective, solution.weights, solution.intercept)) < 1.1e-7
@@ -149,10 +147,11 @@ class DividesByTheNorm(Sparsity):
         return magnitudes / np.linalg.norm(magnitudes) * max(np.linalg.norm(magnitudes) - step * level, 0)
 
 
-@pytest.mark.usefixtures("inner_method")
-def test_a_prox_is_never_given_a_row_of_zeros():
+def test_a_prox_is_never_given_a_row_of_zeros(solver):
     X, y = problems.classes()
-    own, built_in = (solve(X, y, sparsity=term, nonnegative=True, tol=1e-8) for term in (DividesByTheNorm(), "l21"))
+    own, built_in = (
+        solve(X, y, sparsity=term, nonnegative=True, tol=1e-8, solver=solver) for term in (DividesByTheNorm(), "l21")
+    )
     np.testing.assert_allclose(own.weights, built_in.weights, atol=1e-7)
 
 

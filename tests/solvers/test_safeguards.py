@@ -7,10 +7,10 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import GammaRegressor
 
-from fsframework import FeatureSelector, InputError, Loss, Matrix, Regularizer, Sparsity, solve, solve_path
-from fsframework.solvers.fast import couplings, splitting
-from fsframework.solvers.fast.gram import GramStore
+from fsframework import FeatureSelector, InputError, Loss, Regularizer, Sparsity, solve, solve_path
+from fsframework.solvers.fast import couplings
 from fsframework.solvers.fast.model import Stalled
+from fsframework.solvers.fast.splitting.method import Splitting
 from fsframework.solvers.path import alpha_max
 from fsframework.solving.posing import pose
 from tests import problems
@@ -25,28 +25,14 @@ def test_weights_that_only_a_weak_ridge_holds_are_accurate_at_the_default_tolera
 
 
 def test_coordinate_descent_takes_over_when_splitting_stalls(monkeypatch):
-    right, stalls = solve(X, y, tol=1e-8), []
-
     def stall(*_):
-        stalls.append(1)
         raise Stalled
 
-    monkeypatch.setattr(splitting.Splitting, "descend", stall)
-    np.testing.assert_allclose(solve(X, y, tol=1e-8).weights, right.weights, atol=1e-7)
-    assert stalls
-
-
-def test_gram_blocks_are_evicted_so_that_memory_follows_the_working_set():
-    wide = np.random.default_rng(0).standard_normal((10, 6000))
-    store = GramStore(Matrix(wide), None)
-    store.among(np.arange(100), 1.0, 100)
-    tracemalloc.start()
-    for start in range(0, 5900, 50):
-        columns = np.arange(start, start + 100)
-        np.testing.assert_allclose(store.among(columns, 1.0, 100), wide[:, columns].T @ wide[:, columns], atol=1e-12)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 6000**2 * 8 / 5
+    right = solve(X, y, tol=1e-8)
+    monkeypatch.setattr(Splitting, "descend", stall)
+    solution = solve(X, y, tol=1e-8)
+    np.testing.assert_allclose(solution.weights, right.weights, atol=1e-7)
+    assert (set(right.methods), set(solution.methods)) == ({"splitting-features"}, {"sweeps-gram"})
 
 
 def test_a_warm_start_does_not_keep_rows_that_have_since_been_pinned():

@@ -10,6 +10,8 @@ from fsframework.runtime.compiling import compiled, helper, inlined
 
 _MEMORY = 6  # rounds; `extrapolate` names each of them
 _PATIENCE = 30  # rounds in which neither the violation nor the value falls
+_LEAST_FALL, _ROUNDING = 1e-12, 1e-14  # shares of the value
+_RAISED_DIAGONAL, _TINY = 1e-9, 1e-300
 
 
 class History(NamedTuple):
@@ -50,10 +52,10 @@ def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int,
     least_violation, least_value, idle = np.inf, np.inf, 0
     for left in reversed(range(max_rounds)):
         met, value = advance()
-        idle = 0 if met < least_violation or value < least_value - 1e-12 * abs(value) else idle + 1
+        idle = 0 if met < least_violation or value < least_value - _LEAST_FALL * abs(value) else idle + 1
         least_violation, least_value = min(met, least_violation), min(value, least_value)
         is_last = not left or idle == _PATIENCE
-        if extrapolate(history, state, value, 1e-14, met <= tol or is_last):
+        if extrapolate(history, state, value, _ROUNDING, met <= tol or is_last):
             violation = met
         if violation <= tol or is_last:
             break
@@ -120,7 +122,7 @@ def _least_move(products: Array, used: int) -> Array:
     for a in range(used):
         for b in range(used):
             system[a, b] = products[a, b]
-        system[a, a] = products[a, a] * (1 + 1e-9) + 1e-300
+        system[a, a] = products[a, a] * (1 + _RAISED_DIAGONAL) + _TINY
         system[a, used] = 1.0
     for a in range(used):
         for b in range(used):

@@ -4,7 +4,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.problem.objective import Objective
-from fsframework.solvers.fast.descent import Couplings
+from fsframework.solvers.fast.row_steps import Couplings
 from fsframework.terms.regularizer import Regularizer
 
 _MOST_ROWS_OF_AN_IMPLICIT_MATRIX = 1000

@@ -1,4 +1,4 @@
-"""The columns that working sets have used, and their Gram matrix, kept for the training set."""
+"""The whole Gram matrix of a tall X, once it is cheaper than further passes over X."""
 
 from dataclasses import dataclass, field
 
@@ -8,106 +8,46 @@ from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.matrix.products import product
 from fsframework.problem.objective import Objective
-from fsframework.runtime.compiling import compiled
+from fsframework.problem.point import LossFigures, Point
+from fsframework.solvers.fast.choice import LARGEST_GRAM
 
-_LARGEST_WHOLE = 4000
-_COLUMNS_PER_PASS = 12  # columns of the Gram matrix that BLAS computes in the time of one thin pass over X
-
-
-class GramStore:
-    """Copies each column once, and computes each weighted inner product once, while the store stays small."""
-
-    def __init__(self, X: Matrix, weights: Array | None) -> None:
-        self._X, self._weights = X, weights
-        self._places = np.full(X.shape[1], -1)
-        self._order = np.empty(0, dtype=np.intp)
-        self._gram, self._dense = np.empty((0, 0)), np.empty((0, X.shape[0]))
-        self._held: Matrix
-        self._passes, self.is_complete = 0, False
-
-    def weigh_completion(self, r: int, passes_ahead: int) -> None:
-        """Count one pass over X for r targets. Compute the whole matrix once that costs less than such passes."""
-        self._passes += 1
-        (n, d), spared = self._X.shape, _COLUMNS_PER_PASS * -(-r // 8) * max(self._passes, passes_ahead)
-        if not (self.is_complete or self._X.is_sparse) and d <= min(n / 2, 2 * spared, _LARGEST_WHOLE):
-            X = self._X.weighted(self._weights)
-            self._gram, self._dense, self._held, self.is_complete = X.T @ X, self._dense[:0].copy(), self._X, True
-            self._places = self._order = np.arange(d)
-
-    def gram_times(self, W: Array) -> Array:
-        """The product of the complete matrix with W."""
-        return product(self._gram, W)
-
-    def among(self, columns: Array, factor: float, padded: int) -> Array:
-        """``factor`` times the Gram matrix of some columns, padded with zeros to a square of side ``padded``."""
-        new = columns[self._places[columns] < 0]
-        if len(new):
-            if len(self._order) > max(3 * len(columns), 1024):
-                self._places[:], self._order, new = -1, self._order[:0], columns
-            self._extend(new)
-        return _gather(self._gram, self._places[columns], factor, padded)
-
-    def times(self, columns: Array, rows: Array) -> Array:
-        """The product of columns that `among` has just been asked for with their rows of W."""
-        places = self._places[columns]
-        spread = np.zeros((places.max(initial=0) + 1, rows.shape[1]))
-        spread[places] = rows
-        return self._held.columns(slice(len(spread))) @ spread
-
-    def _extend(self, new: Array) -> None:
-        old, size = len(self._order), len(self._order) + len(new)
-        self._places[new], self._order = np.arange(old, size), np.concatenate([self._order, new])
-        if size > len(self._gram):
-            capacity = min(size + max(size // 2, 64), len(self._places))
-            self._gram, previous = np.empty((capacity, capacity)), self._gram
-            self._gram[:old, :old] = previous[:old, :old]
-            if not self._X.is_sparse:
-                self._dense, previous = np.empty((capacity, self._X.shape[0])), self._dense
-                self._dense[:old] = previous[:old]
-        if self._X.is_sparse:
-            self._held = self._X.columns(self._order)
-        else:
-            _copy_columns(self._X.toarray(copy=False), new, self._dense[old:size])
-            self._held = Matrix(self._dense[:size].T)
-        added = self._held.columns(slice(old, size)).weighted(self._weights)
-        self._gram[old:size, old:size] = added.T @ added
-        if old:
-            block = self._held.columns(slice(old)).T @ added.weighted(self._weights)
-            self._gram[:old, old:size], self._gram[old:size, :old] = block, block.T
+_COLUMNS_PER_PASS = 24  # columns of the Gram matrix that are worth one pass over X with a vector of targets
+_VECTOR = 8
+_SETTLED_OFFSET = 1e-26  # the share of the loss that moving the intercept could still gain
+_CANCELLATION = 1e-4  # a loss that falls below this share of its parts has lost too many digits
 
 
 @dataclass
-class GramStores:
-    """The workspace's record of the stores for X and for the centred X."""
+class Grams:
+    """The workspace's record of whole Gram matrices, and of how much use one would get."""
 
-    by_matrix: dict[Matrix, GramStore] = field(default_factory=dict)
-
-
-def gram_store(objective: Objective) -> GramStore:
-    """The store for the objective's X."""
-    data = objective.data
-    stores = data.workspace.record(GramStores).by_matrix
-    if objective.fit.X not in stores:
-        stores[objective.fit.X] = GramStore(objective.fit.X, data.sample_weight)
-    return stores[objective.fit.X]
+    whole: dict[Matrix, Array] = field(default_factory=dict)
+    passes: int = 0
+    solves_ahead: int = 0
 
 
-@compiled
-def _copy_columns(X: Array, columns: Array, out: Array) -> None:
-    n = len(X)
-    height = n if X.strides[0] < X.strides[1] else 16  # a few rows at a time if X is stored by rows
-    for top in range(0, n, height):
-        for a in range(len(columns)):
-            j = np.uintp(columns[a])
-            for i in range(np.uintp(top), np.uintp(min(top + height, n))):
-                out[a, i] = X[i, j]
+def whole_gram(objective: Objective) -> Array | None:
+    """Count one pass over X. Give the weighted X'X if the passes so far, or those ahead, have paid for it."""
+    record, X = objective.data.workspace.record(Grams), objective.fit.X
+    record.passes += 1
+    (n, d), vectors = X.shape, -(-objective.data.n_targets // _VECTOR)
+    paid_for = _COLUMNS_PER_PASS * vectors * max(record.passes, record.solves_ahead)
+    if X not in record.whole and not X.is_sparse and d <= min(n / 2, paid_for, LARGEST_GRAM):
+        weighted = X.weighted(objective.data.sample_weight)
+        record.whole[X] = weighted.T @ weighted
+    return record.whole.get(X)
 
 
-@compiled
-def _gather(gram: Array, places: Array, factor: float, padded: int) -> Array:
-    gathered = np.zeros((padded, padded))
-    for a in range(len(places)):
-        row = np.uintp(places[a])
-        for b in range(len(places)):
-            gathered[a, b] = factor * gram[row, np.uintp(places[b])]
-    return gathered
+def figures_from_gram(point: Point, gram: Array, working_set: Array, rows: Array) -> LossFigures | None:
+    """A quadratic loss at new rows and the old intercept, with no product with X. None if that would be inaccurate."""
+    model = point.model
+    if model.offset_gradient @ (model.offset - model.best_offset) > _SETTLED_OFFSET * abs(model.value):
+        return None
+    change = np.zeros(point.W.shape)
+    change[working_set] = rows - point.W[working_set]
+    curved = product(gram, model.fit.curvature_at_zero * change)
+    value = model.value + float(np.vdot(model.gradient + curved / 2, change))
+    explained = float(np.vdot(model.fit.gradient_at_zero[working_set], rows))
+    if abs(value) < _CANCELLATION * max(abs(model.value), abs(explained)):
+        return None
+    return LossFigures(value, model.gradient + curved, model.offset_gradient)

@@ -1,6 +1,6 @@
 """A purely quadratic objective is a linear system: solve it directly, or by conjugate gradients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -8,13 +8,25 @@ from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.objective import Objective
 from fsframework.problem.residual import Gauge
+from fsframework.solvers.fast.choice import LINEAR_METHODS, Method, Situation, choose_method
+from fsframework.solvers.fast.gram import whole_gram
 from fsframework.solvers.fast.stalls import no_minimum
 
-_LARGEST_DIRECT = 5000
-_TYPICAL_ITERATIONS, _MOST_ITERATIONS = 30, 2000
+_MOST_ITERATIONS = 2000
+_FLOOR = 1e-10  # the share of a row's curvature that keeps a factor positive definite
+_FLOOR_THROUGH_SAMPLES = 1e4  # times that, as Woodbury's identity divides by it
+_ROUNDING = 1e-12
 
 
-def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float) -> tuple[Array, bool]:
+def linear_method(objective: Objective, rows: Array, avoid: Collection[Method] = ()) -> Method | None:
+    """The method by which one linear solve minimises the objective over some rows, if one does."""
+    if not (objective.is_quadratic and len(rows)):
+        return None
+    method = choose_method(Situation.of(objective, rows, may_be_linear=True), avoid)
+    return method if method in LINEAR_METHODS else None
+
+
+def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float, method: Method) -> tuple[Array, bool]:
     """Minimise an objective whose ``is_quadratic`` is true, over some rows of W with the others at zero.
 
     Parameters
@@ -23,6 +35,8 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
         Where conjugate gradients begin.
     tol : float
         Where they stop: the norm of the gradient, relative to its norm at zero.
+    method : str
+        What `linear_method` has chosen.
 
     Returns
     -------
@@ -34,33 +48,24 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
 
     data, constant = objective.data, objective.fit.curvature_at_zero
     gauge = Gauge(objective)
-    (n, r), m = data.Y.shape, len(rows)
+    m, r = len(rows), data.n_targets
     right = -objective.fit.gradient_at_zero[rows]
     # The factorised system is the loss plus a diagonal: the whole Hessian if all regularizers are ridges.
-    floor = 1e-10 / gauge.steps[rows]
+    floor = _FLOOR * gauge.row_curvature[rows]
     diagonal = np.maximum(gauge.form_curvature[rows], floor)
     is_whole = all(form.is_ridge for _, form in objective.forms) and bool((diagonal > floor).all())
 
-    entries = objective.fit.X.n_entries(rows) * (8 if objective.fit.X.is_sparse else 1)
-    smaller = min(n, m)
-    direct_work = smaller**3 / 3 + (smaller * entries if m > n or m > 1000 else 0)
-    is_direct = smaller <= _LARGEST_DIRECT and direct_work <= max(_TYPICAL_ITERATIONS * 4 * entries * max(r, 8), 1e8)
-    if is_direct and m <= n:
-        from fsframework.solvers.fast.gram import gram_store
-
-        gram = gram_store(objective).among(rows, constant, m)
-        curved: Callable[[Array], Array] = gram.__matmul__
-        inverse = _cholesky_solver(gram + np.diag(diagonal))
-    else:
+    whole = whole_gram(objective) if method == "linear-features" else None
+    if whole is None:
         X = objective.fit.X.columns(rows).weighted(data.sample_weight)
-
-        def curved(W: Array) -> Array:
-            return constant * (X.T @ (X @ W))
-
-        shift = max(diagonal.mean(), 1e4 * floor.mean())
-        is_whole = is_whole and bool(shift <= diagonal.min() * (1 + 1e-12))
-        inverse = _woodbury_solver(X, constant, shift) if is_direct else None
-
+        gram = constant * (X.T @ X) if method == "linear-features" else None
+    else:
+        gram = constant * whole[np.ix_(rows, rows)]
+    inverse = None if gram is None else _cholesky_solver(gram + np.diag(diagonal))
+    if method == "linear-samples":
+        shift = max(diagonal.mean(), _FLOOR_THROUGH_SAMPLES * floor.mean())
+        is_whole = is_whole and bool(shift <= diagonal.min() * (1 + _ROUNDING))
+        inverse = _woodbury_solver(X, constant, shift)
     if inverse is not None and is_whole:
         return inverse(right), True
 
@@ -70,7 +75,7 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float)
     seen = [~np.isin(rows, objective.hidden_from(term)) for term, _ in objective.forms]
 
     def hessian(W: Array) -> Array:
-        product = curved(W)
+        product: Array = constant * (X.T @ (X @ W)) if gram is None else gram @ W
         for (term, form), own in zip(objective.forms, seen, strict=True):
             gradient = np.zeros((data.n_features, r))
             form.add_gradient(rows[own], W[own], term.strength, gradient)

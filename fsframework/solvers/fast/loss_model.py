@@ -1,6 +1,5 @@
-"""The loss's quadratic model on a working set: choose its form, and the inner method that suits it."""
+"""The loss's quadratic model on a working set, in the form that an inner method takes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,148 +7,83 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.point import LossFigures, Point
-from fsframework.solvers.fast.coordinate_descent import (
-    CoordinateDescent,
-    Sweeps,
-    dense_sweeps,
-    sparse_sweeps,
-    whole_blocks,
-)
-from fsframework.solvers.fast.descent import Separable
-from fsframework.solvers.fast.gram import GramStore, gram_store
-from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
+from fsframework.solvers.fast.choice import Method
+from fsframework.solvers.fast.gram import figures_from_gram, whole_gram
+from fsframework.solvers.fast.model import InnerMethod, Model
 from fsframework.solvers.fast.newton import ConjugateGradients, Hessian, curved_splitting
-from fsframework.solvers.fast.records import Plan
-from fsframework.solvers.fast.splitting import Splitting
+from fsframework.solvers.fast.splitting.method import Splitting
+from fsframework.solvers.fast.sweeps.method import CoordinateDescent, Sweeps, dense_sweeps, sparse_sweeps, whole_blocks
 from fsframework.terms.loss import Curvature
-
-_LARGEST_GRAM = 4000
-_LARGEST_FACTOR = 2000
 
 
 class LossModel:
     """The loss around a point, as a function of the working set's rows and perhaps the intercept."""
 
-    def __init__(self, point: Point, working_set: Array, sweeps_only: bool) -> None:
-        objective = self._objective = point.objective
-        self._point, self._working_set, self._convex = point, working_set, objective.sparsity.convex
-        # Dense columns can be factorised through the samples, if those are fewer.
-        side = len(working_set) if objective.fit.X.is_sparse else min(objective.data.n_samples, len(working_set))
-        self._sweeps_only, self._may_split = sweeps_only, not sweeps_only and self._convex and side <= _LARGEST_FACTOR
-        self._store: GramStore | None = None
+    def __init__(self, point: Point, working_set: Array) -> None:
+        self._point, self._working_set, self._fit = point, working_set, point.model.fit
+        self._whole_gram: Array | None = None
 
     @cached_property
-    def _columns(self) -> Matrix:
-        return self._objective.fit.X.columns(self._working_set)
+    def columns(self) -> Matrix:
+        return self._fit.X.columns(self._working_set)
 
-    def predictions(self, rows: Array) -> Array:
-        """The working set's columns times their rows of W."""
-        return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
-
-    def results(self, rows: Array) -> LossFigures | None:
-        """The loss's value and gradients at new rows and the old intercept, if they need no product with X."""
-        point = self._point
-        if self._store is None or not self._store.is_complete:
+    def figures(self, rows: Array) -> LossFigures | None:
+        """The loss's value and gradients at new rows, if they need no product with X."""
+        if self._whole_gram is None:
             return None
-        if point.model.offset_gradient @ (point.model.offset - point.model.best_offset) > 1e-26 * abs(
-            point.model.value
-        ):
-            return None  # the intercept has yet to move
-        change = np.zeros(point.W.shape)
-        change[self._working_set] = rows - point.W[self._working_set]
-        curved = self._store.gram_times(self._objective.fit.curvature_at_zero * change)
-        value = point.model.value + float(np.vdot(point.model.gradient + curved / 2, change))
-        explained = float(np.vdot(self._objective.fit.gradient_at_zero[self._working_set], rows))
-        if abs(value) < 1e-4 * max(abs(point.model.value), abs(explained)):
-            return None  # so close a fit would lose its digits to cancellation
-        gradient = point.model.gradient + curved
-        return LossFigures(value, gradient, point.model.offset_gradient)
+        return figures_from_gram(self._point, self._whole_gram, self._working_set, rows)
 
-    def method(self, model: Model) -> InnerMethod:
-        if not self._objective.loss.quadratic:
-            return self._newton_method(model)
-        if self._objective.fit.X.is_sparse:
-            return self._sparse_method(model)
-        return self._dense_method(model, len(self._working_set) <= min(self._objective.data.n_samples, _LARGEST_GRAM))
+    def inner_method(self, method: Method, model: Model, most_sweeps: int) -> InnerMethod:
+        has_ones = len(model.start) > len(self._working_set)
+        match method:
+            case "splitting-features":
+                return Splitting(model, self._gram(), is_gram=True)
+            case "splitting-samples":
+                return Splitting(model, self._scaled_rows(len(model.start)), is_gram=False)
+            case "newton-iterative":
+                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature()))
+            case "newton-splitting":
+                return curved_splitting(model, Hessian(self.columns, has_ones, self._curvature()))
+        convex = self._point.objective.sparsity.convex
+        return CoordinateDescent(model, self._sweeps(method, model.start, has_ones, convex), convex, most_sweeps)
 
-    def _dense_method(self, model: Model, is_gram: bool) -> InnerMethod:
-        """For a quadratic loss, on the Gram matrix or on dense columns."""
-        constant, weights = self._objective.fit.curvature_at_zero, self._objective.data.sample_weight
-        m = len(self._working_set)
-        size = m if self._may_split else whole_blocks(m)
-        if is_gram:
-            self._store = gram_store(self._objective)
-            self._store.weigh_completion(model.start.shape[1], self._objective.data.workspace.record(Plan).solves_ahead)
-            rows = self._store.among(self._working_set, constant, size)
+    def _sweeps(self, method: Method, start: Array, has_ones: bool, convex: bool) -> Sweeps:
+        fit, m, size = self._fit, len(self._working_set), whole_blocks(len(start))
+        if method == "sweeps-gram":
+            return dense_sweeps(start, np.pad(self._gram(), (0, size - m)), is_gram=True)
+        if method == "sweeps-sparse":
+            is_uniform = fit.loss.quadratic and fit.sample_weight is None
+            curvature = fit.curvature_at_zero if is_uniform else self._curvature()
+            return sparse_sweeps(self.columns, start.shape[1], has_ones, curvature, convex)
+        if fit.loss.quadratic:
+            return dense_sweeps(start, self._scaled_rows(size), is_gram=False)
+        rows = np.zeros((size, len(fit.Y)))
+        rows[:m], rows[m : len(start)] = self.columns.toarray(copy=False).T, 1.0
+        return dense_sweeps(start, rows, False, self._curvature(), convex)
+
+    def _gram(self) -> Array:
+        """The Hessian of a quadratic loss."""
+        self._whole_gram, rows = whole_gram(self._point.objective), self._working_set
+        if self._whole_gram is None:
+            weighted = self.columns.weighted(self._fit.sample_weight)
+            gram = np.ascontiguousarray(weighted.T @ weighted)
         else:
-            rows = np.zeros((size, self._objective.data.n_samples))
-            np.multiply(
-                self._columns.toarray(copy=False).T,
-                np.sqrt(constant * (1 if weights is None else weights)),
-                out=rows[:m],
-            )
-        if self._may_split:
-            return Splitting(model, rows, is_gram)
-        return CoordinateDescent(model, dense_sweeps(model.start, rows, is_gram), self._convex)
+            gram = self._whole_gram.take(rows, axis=0).take(rows, axis=1)
+        gram *= self._fit.curvature_at_zero
+        return gram
 
-    def _sparse_method(self, model: Model) -> InnerMethod:
-        """For a quadratic loss on sparse columns: sweeps, for as long as they cost less than splitting would."""
-        data, (m, r) = self._objective.data, model.start.shape
-        entries = self._objective.fit.X.n_entries(self._working_set)
-        record = data.workspace.record(_SweepRecord)
-        if self._may_split:
-            patience = _rounds_that_splitting_costs(data.n_samples, m, r, entries)
-            use_gram = patience <= max(record.rounds, 4 + r // 8)  # even easy problems take a few rounds
-        else:  # a row costs m through the Gram matrix, and otherwise its entries, at a third of the rate
-            patience, use_gram = MAX_ROUNDS, m <= min(3 * entries / m, _LARGEST_GRAM)
-        if use_gram:
-            record.rounds = int(0.8 * record.rounds)  # so that sweeps get another trial before long
-            return self._dense_method(model, is_gram=True)
-        constant, weights = self._objective.fit.curvature_at_zero, data.sample_weight
-        curvature = constant if weights is None else Curvature(np.outer(weights, np.full(r, constant)))
-        sweeps = sparse_sweeps(self._columns, r, False, curvature, self._convex)
-        return _RecordedDescent(model, sweeps, self._convex, min(patience, MAX_ROUNDS), record)
+    def _scaled_rows(self, size: int) -> Array:
+        """The R, padded with rows of zeros, for which ``R @ R.T`` is that Hessian."""
+        fit, rows = self._fit, np.zeros((size, len(self._fit.Y)))
+        roots = np.sqrt(fit.curvature_at_zero * (1 if fit.sample_weight is None else fit.sample_weight))
+        np.multiply(self.columns.toarray(copy=False).T, roots, out=rows[: len(self._working_set)])
+        return rows
 
-    def _newton_method(self, model: Model) -> InnerMethod:
-        objective, columns, convex, (size, r) = self._objective, self._columns, self._convex, model.start.shape
-        m = len(self._working_set)
-        curvature = objective.fit.curvature(self._point.model.predictions)
-        if (weights := objective.data.sample_weight) is not None:
-            coupling = None if curvature.coupling is None else curvature.coupling * np.sqrt(weights)[:, None]
-            curvature = Curvature(curvature.diagonal * weights[:, None], coupling)
-        if objective.alpha == 0 and not self._sweeps_only:
-            hessian = Hessian(columns, size > m, curvature)
-            if objective.is_smooth:
-                return ConjugateGradients(model, hessian)
-            if self._may_split:
-                return curved_splitting(model, hessian)
-        if columns.is_sparse:
-            return CoordinateDescent(model, sparse_sweeps(columns, r, size > m, curvature, convex), convex)
-        rows = np.zeros((whole_blocks(size), self._objective.data.n_samples))
-        rows[:m], rows[m:size] = columns.toarray(copy=False).T, 1.0
-        return CoordinateDescent(model, dense_sweeps(model.start, rows, False, curvature, convex), convex)
-
-
-def _rounds_that_splitting_costs(n: int, m: int, r: int, entries: int) -> int:
-    """How many rounds of sparse sweeps take as long as one whole solve by splitting. Both costs are in nanoseconds."""
-    vectors = -(-r // 8)
-    splitting = entries * (10 + 0.3 * entries / n) + m**3 / 330 + m * m * (5 + 2 * vectors) + 3e5
-    return int(splitting / (45 * m + vectors * (45 * m + 2.2 * entries + 12 * n) + 3e4))
-
-
-@dataclass
-class _SweepRecord:
-    """How many rounds sweeps last needed on a training set. That depends mostly on how its columns correlate."""
-
-    rounds: int = 0
-
-
-class _RecordedDescent(CoordinateDescent):
-    def __init__(self, model: Model, sweeps: Sweeps, convex: bool, max_rounds: int, record: _SweepRecord) -> None:
-        super().__init__(model, sweeps, convex, max_rounds)
-        self._record = record
-
-    def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
-        violation, value = super().descend(separable, tol)
-        self._record.rounds = self.rounds * (1 if violation <= tol else 3)
-        return violation, value
+    def _curvature(self) -> Curvature:
+        """Each sample's Hessian at the point, times its weight."""
+        (diagonal, coupling), weights = self._fit.curvature(self._point.model.predictions), self._fit.sample_weight
+        if weights is None:
+            return Curvature(diagonal, coupling)
+        return Curvature(
+            diagonal * weights[:, None], None if coupling is None else coupling * np.sqrt(weights)[:, None]
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.problem.stationarity import RowPenalty, penalty_value, row_violations
-from fsframework.solvers.fast.descent import Couplings, Separable, add_couplings
+from fsframework.solvers.fast.row_steps import Couplings, Separable, add_couplings
 
 MAX_ROUNDS = 300
 

@@ -1,6 +1,6 @@
 """One outer iteration: build the model on a working set, and minimise it."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 
@@ -8,32 +8,17 @@ from fsframework.base.aliases import Array
 from fsframework.problem.point import Point
 from fsframework.problem.stationarity import RowPenalty
 from fsframework.solvers.fast.anderson import iterate
+from fsframework.solvers.fast.choice import Method, Situation, can_split, choose_method, sweep_budget
 from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
-from fsframework.solvers.fast.descent import Separable
+from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.loss_model import LossModel
 from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, Stalled
+from fsframework.solvers.fast.row_steps import Separable
 
-
-@dataclass
-class Experience:
-    """What one solve has learnt about its objective.
-
-    Attributes
-    ----------
-    loss_damping : float
-        Extra curvature along each row for a loss that is not quadratic, as a fraction of that at zero.
-    general_damping : float
-        The estimated curvature of the regularizers that give only a value and a gradient.
-    caution : float
-        A factor on the inner tolerance.
-    sweeps_only : bool
-        Whether another inner method has stalled, which leaves coordinate descent.
-    """
-
-    loss_damping: float = 1e-6
-    general_damping: float = 0.0
-    caution: float = 1.0
-    sweeps_only: bool = False
+_DESCENT = 1.5  # damping of over half the curvature along a move is enough for descent
+_MOST_DAMPING_RISE = 10
+_NO_MOVE = 1e-28  # a share of W's squared length
+_INNER_SHARE = 1 / 3  # of the tolerance, which leaves the rest for the tangents' error
 
 
 class Subproblem:
@@ -46,20 +31,31 @@ class Subproblem:
         self.start = self._rows(point.W, point.model.offset)
         self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
 
-    def minimize(self, tol: float) -> Point:
-        """The point at which no row of the model violates stationarity by more than ``tol``."""
-        point, objective, m = self.point, self.objective, len(self.working_set)
-        loss = LossModel(point, self.working_set, self.experience.sweeps_only)
+    def minimize(self, tol: float, avoid: Collection[Method]) -> tuple[Point, Method]:
+        """The point at which no row of the model violates stationarity by more than ``tol``, and how it was found."""
+        situation, failed = Situation.of(self.objective, self.working_set), self.experience.failed
+        method, loss = choose_method(situation, {*avoid, *failed}), LossModel(self.point, self.working_set)
+        # Sparse sweeps are a trial if splitting could take over from them.
+        can_hand_over = (
+            situation.has_quadratic_loss and can_split(situation) and "splitting-features" not in {*avoid, *failed}
+        )
+        most_sweeps = min(sweep_budget(situation), MAX_ROUNDS) if can_hand_over else MAX_ROUNDS
         try:
-            rows = self._descend(loss, tol) if len(self.start) else self.start
+            rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
         except Stalled:
-            self.experience.sweeps_only = True
-            return self.minimize(tol)
+            failed.add(method)
+            return self.minimize(tol, avoid)
+        if method == "sweeps-sparse" and violation > tol:
+            failed.add(method)
+        return self._point_at(rows, loss), method
+
+    def _point_at(self, rows: Array, loss: LossModel) -> Point:
+        point, objective, m = self.point, self.objective, len(self.working_set)
         W, support = self._all_rows(rows), self.working_set[rows[:m].any(axis=1)]
-        if results := loss.results(rows):
-            return point.moved_to(W, support=support, known_figures=results)
+        if figures := loss.figures(rows):
+            return point.moved_to(W, support=support, known_figures=figures)
         offset = rows[m] if self.free_intercept else point.model.best_offset
-        predictions = loss.predictions(rows[:m])
+        predictions = loss.columns @ rows[:m]
         if objective.fit_intercept:
             predictions += offset
         return point.moved_to(W, offset, support, known_predictions=predictions)
@@ -75,7 +71,7 @@ class Subproblem:
         W[self.working_set] = rows[: len(self.working_set)]
         return W
 
-    def _descend(self, loss: LossModel, tol: float) -> Array:
+    def _descend(self, loss: LossModel, name: Method, most_sweeps: int, tol: float) -> tuple[Array, float]:
         point, objective, start = self.point, self.objective, self.start
         is_quadratic = objective.loss.quadratic
         kappa = self._rows(point.gauge.row_curvature, objective.fit.intercept_kappa)
@@ -83,7 +79,7 @@ class Subproblem:
         form_curvature = self._rows(point.gauge.form_curvature) - ridge
         linear = self._rows(point.model.gradient, point.model.offset_gradient)
         if not is_quadratic:
-            damping = max(self.experience.loss_damping, 1e-12) * kappa
+            damping = self.experience.loss_damping * kappa
             ridge, linear = ridge + damping, linear - damping[:, None] * start
         separable = Separable(linear, np.zeros(start.shape), ridge)
         with objective.sparsity.row_functions() as functions:
@@ -92,14 +88,14 @@ class Subproblem:
                 *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
             )
             model = Model(start, kappa, form_curvature, penalty, couplings)
-            method = loss.method(model)
+            method = loss.inner_method(name, model, most_sweeps)
             if self.by_tangent:
-                self._descend_with_general_terms(method, separable, tol)
+                violation = self._descend_by_tangents(method, separable, tol)
             else:
-                method.descend(separable, tol)
-        return method.W
+                violation = method.descend(separable, tol)[0]
+        return method.W, violation
 
-    def _descend_with_general_terms(self, method: InnerMethod, exact: Separable, tol: float) -> None:
+    def _descend_by_tangents(self, method: InnerMethod, exact: Separable, tol: float) -> float:
         """Replace each regularizer of `by_tangent` by its tangent plus a damping term, minimise, and repeat."""
         objective, experience, W, m = self.objective, self.experience, method.W, len(self.working_set)
         experience.general_damping /= 2
@@ -119,19 +115,20 @@ class Subproblem:
                 damping = experience.general_damping * damped
                 added = Separable(gradient - damping[:, None] * anchor, slopes, damping)
                 violation, value = method.descend(
-                    Separable(exact.linear + added.linear, slopes, exact.ridge + damping), tol / 3
+                    Separable(exact.linear + added.linear, slopes, exact.ridge + damping), _INNER_SHARE * tol
                 )
                 known = gradients()
                 move, change, slope_change = W - anchor, known[1] - gradient, known[2] - slopes
                 bend = np.vdot(change, move) + np.vdot(slope_change, np.abs(W) - np.abs(anchor))
                 length = np.vdot(move[:m], move[:m])
-                # Damping of over half the curvature along the move is enough for descent.
-                if bend <= 1.5 * experience.general_damping * length or length <= 1e-28 * np.vdot(W, W):
+                if bend <= _DESCENT * experience.general_damping * length or length <= _NO_MOVE * np.vdot(W, W):
                     break
-                experience.general_damping = float(min(bend / length, 10 * experience.general_damping or np.inf))
+                experience.general_damping = float(
+                    min(bend / length, _MOST_DAMPING_RISE * experience.general_damping or np.inf)
+                )
                 method.state[:] = before
             value += objective.regularizer_value(self._all_rows(W), self.by_tangent) - added.value(W)
             left_out = change + np.sign(W) * slope_change - damping[:, None] * move
             return violation + np.linalg.norm(left_out, axis=1).max(), value
 
-        iterate(advance, method.state, W.size, tol, MAX_ROUNDS)
+        return iterate(advance, method.state, W.size, tol, MAX_ROUNDS)

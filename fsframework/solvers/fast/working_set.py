@@ -6,6 +6,13 @@ from fsframework.base.aliases import Array
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 
+# At first, aim for a Gram matrix that costs as much as the rest of an iteration, in operations for each sample.
+_WORK_PER_FEATURE, _FIXED_WORK, _FIRST_SIZES = 4, 1.5e7, (32, 128)
+_SHARE_OF_SPARSE_VIOLATORS = 0.1  # sparse columns cost less
+_FIRST_FOR_A_CURVED_LOSS = 64
+# The rows that enter for each active one. Grow faster while nearly every row that is let in stays.
+_GROWTH, _FAST_GROWTH, _NEARLY_ALL = 1.5, 3, 0.8
+
 
 def choose_working_set(point: Point, last_size: int) -> tuple[Array, bool]:
     """The support and the rows that violate stationarity most, and whether no important row is missing."""
@@ -27,10 +34,10 @@ def _room(objective: Objective, n_active: int, last_size: int, n_violating: int)
     if objective.alpha == 0:
         return n_violating
     if not objective.loss.quadratic:  # the loss's model holds only for short steps
-        return max(64, n_active)
+        return max(_FIRST_FOR_A_CURVED_LOSS, n_active)
     n, d = objective.fit.X.shape
-    # At first, aim for a Gram matrix that costs as much as the rest of an iteration. Sparse columns cost less.
-    least = max(min(np.sqrt(4 * d + 1.5e7 / n), 128), 32, n_violating / 10 if objective.fit.X.is_sparse else 0)
-    # Grow faster while nearly every row that is let in stays.
-    growth = 3 if n_active > 0.8 * last_size > 0 else 1.5
+    least = np.clip(np.sqrt(_WORK_PER_FEATURE * d + _FIXED_WORK / n), *_FIRST_SIZES)
+    if objective.fit.X.is_sparse:
+        least = max(least, _SHARE_OF_SPARSE_VIOLATORS * n_violating)
+    growth = _FAST_GROWTH if n_active > _NEARLY_ALL * last_size > 0 else _GROWTH
     return int(max(least, growth * n_active))

@@ -1,42 +1,16 @@
 """Turn features into a few codes each, stored sparsely."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from annotated_types import Ge, Le
 
 from fsframework import Array, Data
+from fsframework_plugins.information.codes import Codes
 
 Bins: TypeAlias = Annotated[int, Ge(2), Le(255)]
 _BLOCK = 1 << 20
-
-
-class Codes(NamedTuple):
-    """The codes of each feature, as CSC arrays. Code 0 is the usual one, and is not stored."""
-
-    starts: Array
-    rows: Array
-    codes: Array
-    levels: Array
-    n_rows: int
-
-    def column(self, j: int) -> Array:
-        """One feature's code in every row."""
-        column, stored = np.zeros(self.n_rows, np.uint8), slice(self.starts[j], self.starts[j + 1])
-        column[self.rows[stored]] = self.codes[stored]
-        return column
-
-    def on_rows(self, rows: Array) -> "Codes":
-        """The same codes on some of the rows, which must be sorted."""
-        if len(rows) == self.n_rows:
-            return self
-        places = np.full(self.n_rows, -1)
-        places[rows] = np.arange(len(rows))
-        moved = places[self.rows]
-        kept = np.flatnonzero(moved >= 0)
-        starts = np.searchsorted(kept, self.starts.view(np.intp)).view(np.uintp)
-        return Codes(starts, moved[kept].astype(np.uint32), self.codes[kept], self.levels, len(rows))
 
 
 def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:

@@ -8,7 +8,8 @@ from annotated_types import Ge, Gt, Le
 
 from fsframework import Array, Data, Ranking, Stage
 from fsframework.extend import best_first, progress, round_half_up
-from fsframework_plugins.information.binning import Bins, Codes, binned
+from fsframework_plugins.information.binning import Bins, binned
+from fsframework_plugins.information.codes import Codes
 from fsframework_plugins.information.counting import ConditionalCounter
 from fsframework_plugins.information.inconsistency import inconsistency
 from fsframework_plugins.scorers import HSIC, sparse_targets

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework import Array, compiled
-from fsframework_plugins.information.binning import Codes
+from fsframework_plugins.information.codes import Codes
 
 
 class Conditions(NamedTuple):

@@ -6,7 +6,8 @@ import numpy as np
 
 from fsframework import Array
 from fsframework.extend import require_memory, thread_map
-from fsframework_plugins.information.binning import Codes, entropy_table
+from fsframework_plugins.information.binning import entropy_table
+from fsframework_plugins.information.codes import Codes
 
 _WORK_PER_TASK = 1e8
 

@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Gt, Lt
 
 from fsframework import Array, Count, Data, Fraction, NonNegative, Ranking, Regularizer, Scorer, Solution, Sparsity
-from fsframework.extend import FastSolver, Objective, best_first, progress, solve_quadratic
+from fsframework.extend import FastSolver, Objective, best_first, linear_method, progress, solve_quadratic
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -67,7 +67,6 @@ class Elimination(ModelStage):
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
         groups = near_copies(objective, order, _ALIKE) if self.protect and len(order) else None
         decisive = _decisive_feature(data, order) if groups and objective.penalty_weights is None else -1
-        direct = objective.is_quadratic and type(self.solver) is FastSolver
         solution: Solution | None = None
         weights = np.zeros((data.n_features, data.n_targets))
         standing, scores, entering = np.zeros((3, data.n_features))
@@ -75,13 +74,13 @@ class Elimination(ModelStage):
             for size in sizes[:-1]:
                 live = np.sort(order[:size])
                 rows = np.r_[live, chosen]
-                if direct:
-                    free = np.r_[rows, objective.floating]
-                    weights[free], direct = solve_quadratic(objective, free, weights[free], _DIRECT_TOL)
-                if not direct:
+                free, is_solved = np.r_[rows, objective.floating], False
+                if type(self.solver) is FastSolver and (method := linear_method(objective, free, self.solver.avoid)):
+                    weights[free], is_solved = solve_quadratic(objective, free, weights[free], _DIRECT_TOL, method)
+                if not is_solved:
                     step = restricted(objective, rows)
                     solution = self.solve(step, solution)
-                    weights, entering = solution.weights, self.ranking_keys(step, solution)[1]
+                    weights, entering = solution.weights.copy(), self.ranking_keys(step, solution)[1]
                     if size == sizes[0]:
                         self.warn_if_empty(step, solution)
                 scores[live] = np.linalg.norm(weights[live] if groups is None else groups.pool(weights, live), axis=1)

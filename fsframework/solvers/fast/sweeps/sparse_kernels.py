@@ -1,14 +1,14 @@
 """Compiled sweeps over the columns of a sparse matrix that is centred implicitly. Rows of r entries are padded."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.matrix.product_kernels import Compressed, gather, places, scatter
+from fsframework.matrix.product_kernels import Compressed, places
 from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
-from fsframework.solvers.fast.descent import Couplings, RowTerms, new_scratch, step_row
+from fsframework.solvers.fast.row_steps import Couplings, RowTerms, new_scratch, step_row
 
 
 class SparseColumns(NamedTuple):
@@ -80,7 +80,7 @@ def _sweep(
     for j in range(m):
         for c in range(0, r, lanes(state)):
             if diagonal is None:
-                product = gather(lines, j, state, c)
+                product = _gather(lines, j, state, c)
             else:
                 product = zero(state)
                 for p in places(lines, j):
@@ -98,7 +98,7 @@ def _sweep(
         largest = max(largest, violation)
         for c in range(0, r, lanes(state)):
             move = load(row, c)
-            scatter(lines, j, move, state, c)
+            _scatter(lines, j, move, state, c)
             store(shift, c, load(shift, c) + move * means[j])
             store(
                 hessian_sum,
@@ -112,6 +112,23 @@ def _sweep(
             for c in range(r if means[j] else 0):
                 _add(hessian_sum, rank_one.outer_sum[c], means[j] * row[c], r)
     return largest
+
+
+@inlined
+def _gather(lines: Compressed, j: int, rows: Array, c: int) -> Any:
+    """Line j times the padded rows, as the vector from column c on."""
+    product = zero(rows)
+    for p in places(lines, j):
+        product = product + load(rows, (lines.indices[p], c)) * lines.entries[p]
+    return product
+
+
+@inlined
+def _scatter(lines: Compressed, j: int, vector: Any, rows: Array, c: int) -> None:
+    """Add the outer product of line j and a vector to the padded rows, from column c on."""
+    for p in places(lines, j):
+        i = lines.indices[p]
+        store(rows, (i, c), load(rows, (i, c)) + vector * lines.entries[p])
 
 
 @inlined

@@ -4,18 +4,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
-from fsframework.matrix.product_kernels import Compressed, along_lines
+from fsframework.matrix.product_kernels import Compressed
 from fsframework.runtime.padding import aligned_zeros, padded, padded_width
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.descent import RowTerms, Separable
-from fsframework.solvers.fast.model import MAX_ROUNDS, Model
+from fsframework.solvers.fast.model import Model
+from fsframework.solvers.fast.row_steps import RowTerms, Separable
 from fsframework.terms.loss import Curvature
 
 BLOCK = 16
 _SWEEPS_PER_ROUND = 2
+_REPEATS_IN_A_BLOCK = 3  # with a Hessian for each sample, a block's gradient costs more than its steps
+_OVER_HALF = 0.6
 _NO_COUPLING = np.empty((0, 0))
 
 
@@ -40,9 +43,8 @@ class Sweeps(NamedTuple):
 class CoordinateDescent:
     """Sweeps with extrapolation in between. Every accepted round lowers the model."""
 
-    def __init__(self, model: Model, sweeps: Sweeps, convex: bool, max_rounds: int = MAX_ROUNDS) -> None:
+    def __init__(self, model: Model, sweeps: Sweeps, convex: bool, max_rounds: int) -> None:
         self._model, self._sweeps, self._convex, self._max_rounds = model, sweeps, convex, max_rounds
-        self.rounds = 0
         size = model.start.size
         self.state = aligned_zeros(padded_width(size) + sweeps.products_shape[0] * sweeps.products_shape[1])
         self.W = self.state[:size].reshape(model.start.shape)
@@ -60,7 +62,6 @@ class CoordinateDescent:
 
         def advance() -> tuple[float, float]:
             nonlocal value
-            self.rounds += 1
             terms = RowTerms(steps, model.coupled(self.W, separable), model.penalty)
             violation, value = self._sweeps.run(self.W, self._products, terms, model.couplings)
             value += model.value_without_loss_curvature(self.W, separable, terms.separable)
@@ -81,14 +82,14 @@ def diagonal_bound(curvature: Curvature, convex: bool) -> Array:
     # Gershgorin's diagonal lies above the Hessian. With a convex penalty, over half of it ensures descent.
     size = np.abs(curvature.coupling)
     gershgorin: Array = curvature.diagonal + size * (size.sum(axis=1, keepdims=True) - 2 * size)
-    return 0.6 * gershgorin if convex else gershgorin
+    return _OVER_HALF * gershgorin if convex else gershgorin
 
 
 def dense_sweeps(
     start: Array, rows: Array, is_gram: bool, curvature: Curvature | None = None, convex: bool = True
 ) -> Sweeps:
     """Sweeps on the Gram matrix or on the columns of X, given as ``rows`` and padded with zeros to whole blocks."""
-    from fsframework.solvers.fast.dense_kernels import sweep_dense, weighted_block_grams
+    from fsframework.solvers.fast.sweeps.dense_kernels import sweep_dense, weighted_block_grams
 
     panels = rows.reshape(-1, BLOCK, rows.shape[1])
     diagonal, coupling, repeats = None, _NO_COUPLING, 1
@@ -98,7 +99,7 @@ def dense_sweeps(
     elif curvature is None:
         hessians = np.ascontiguousarray((panels @ panels.transpose(0, 2, 1))[:, None])
     else:
-        diagonal, repeats = np.ascontiguousarray(curvature.diagonal.T), 3
+        diagonal, repeats = curvature.diagonal.T.copy(), _REPEATS_IN_A_BLOCK
         if curvature.coupling is not None:
             coupling = np.ascontiguousarray(curvature.coupling.T)
         hessians = weighted_block_grams(panels, np.ascontiguousarray(diagonal_bound(curvature, convex).T))
@@ -124,7 +125,7 @@ def dense_sweeps(
 
 def sparse_sweeps(columns: Matrix, r: int, ones: bool, curvature: Curvature | float, convex: bool) -> Sweeps:
     """Sweeps on sparse columns, followed by a column of ones if asked. A float is the curvature of every sample."""
-    from fsframework.solvers.fast.sparse_kernels import RankOne, SparseColumns, sweep_sparse
+    from fsframework.solvers.fast.sweeps.sparse_kernels import RankOne, SparseColumns, sweep_sparse
 
     (n, m), (values, _, means) = columns.shape, columns.parts()
     starts, indices, entries = Compressed.of(values)
@@ -143,10 +144,8 @@ def sparse_sweeps(columns: Matrix, r: int, ones: bool, curvature: Curvature | fl
 
     def weighted_sums(numbers: Array, weights: Array) -> Array:
         """For each column, then for a column of ones."""
-        sums = np.empty((len(means) + 1, weights.shape[1]))
-        along_lines(Compressed(starts, indices, numbers), padded(weights), sums[:-1])
-        sums[-1] = np.ones(n) @ weights
-        return sums
+        lines = csr_array((numbers, indices, starts), shape=(len(means), n))
+        return np.vstack([lines @ weights, np.ones(n) @ weights])
 
     norms, sums = weighted_sums(entries * entries, bound)[:-1], np.zeros((len(means) + 1, r))
     if means.any():

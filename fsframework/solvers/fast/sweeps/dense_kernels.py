@@ -4,7 +4,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled, helper
-from fsframework.solvers.fast.descent import Couplings, RowTerms, descend_block, new_scratch
+from fsframework.solvers.fast.row_steps import Couplings, RowTerms, descend_block, new_scratch
 
 
 @compiled

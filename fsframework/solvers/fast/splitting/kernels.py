@@ -9,10 +9,11 @@ from fsframework.base.aliases import Array
 from fsframework.problem.stationarity import RowPenalty, apply_prox, thresholded
 from fsframework.runtime.compiling import compiled, leaf
 from fsframework.solvers.fast.anderson import History, extrapolate
-from fsframework.solvers.fast.descent import Couplings, add_couplings
-from fsframework.solvers.fast.factor import Factor, solve
+from fsframework.solvers.fast.row_steps import Couplings, add_couplings
+from fsframework.solvers.fast.splitting.factor import Factor, solve
 
 _RELAXATION = 1.7  # between Douglas-Rachford's 1 and Peaceman-Rachford's 2
+_SLACK = 10.0  # the gap does not fall in every round, so only a much longer one undoes an extrapolation
 
 
 class Iterate(NamedTuple):
@@ -65,7 +66,7 @@ def run_rounds(
     point, slopes, lag, anchor, gradient, gap, fixed_slopes, roots, scale = now
     flat, right, solved = W.ravel(), factor.right, factor.solved.ravel()
     for done in range(most):
-        extrapolate(history, state, length * length, 10.0, length < 0.0)  # before the first round, this does nothing
+        extrapolate(history, state, length * length, _SLACK, length < 0.0)  # before the first round, this does nothing
         shrink_rows(W, now, penalty)
         if couplings is not None:
             for i in range(len(point)):  # the gap lends its room to the couplings' gradient

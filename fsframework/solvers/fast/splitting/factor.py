@@ -7,10 +7,12 @@ from scipy.linalg import blas, lapack
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.product_kernels import along_rows, eight_products
-from fsframework.runtime.compiling import compiled, helper, leaf
+from fsframework.runtime.compiling import helper, leaf
 from fsframework.runtime.padding import SPARE
 from fsframework.runtime.vectors import lanes, load, store, store_within, zero
 from fsframework.solvers.fast.model import Stalled
+
+_PANEL = 8  # the rows that `eight_products` takes
 
 
 class Factor(NamedTuple):
@@ -30,9 +32,10 @@ class Factor(NamedTuple):
 
 def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
     """Unless ``is_gram``, the Hessian is ``hessian @ hessian.T``."""
-    size = len(hessian) + -len(hessian) % 8 if is_gram else hessian.shape[1]
+    size = len(hessian) + -len(hessian) % _PANEL if is_gram else hessian.shape[1]
     scaled = np.zeros((size, size) if is_gram else hessian.shape, np.float32)
-    _scale(hessian, scale, scale if is_gram else np.ones(size), scaled)
+    corner = scaled[: len(hessian), : hessian.shape[1]]
+    np.multiply(hessian * scale if is_gram else hessian, scale[:, None], out=corner, casting="same_kind")
     system = scaled.T if is_gram else blas.ssyrk(1.0, scaled.T, lower=1)
     system.T.reshape(-1)[:: size + 1] += 1.0
     lower, failed = lapack.spotrf(system, lower=1, overwrite_a=1, clean=0)
@@ -42,13 +45,6 @@ def factorize(hessian: Array, is_gram: bool, scale: Array, r: int) -> Factor:
     right, room = (np.zeros(entries + SPARE, np.float32) for entries in (len(scale) * r, size * max(r, SPARE)))
     solved, middle = np.empty((len(scale), r), np.float32), room[: size * r].reshape(size, r)
     return Factor(matrix.T, is_gram, right, solved, room, middle)
-
-
-@compiled
-def _scale(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
-    for j in range(len(rows)):
-        for i in range(len(columns)):
-            out[j, i] = rows[j] * matrix[j, i] * columns[i]
 
 
 @helper
@@ -78,7 +74,7 @@ def _substitute(lower: Array, work: Array, stride: int) -> None:
     A negative stride takes them from the last to the first.
     """
     start = 0 if stride > 0 else (1 - len(lower)) * stride
-    for first in range(0, len(lower), 8):
+    for first in range(0, len(lower), _PANEL):
         j = first
         for known in eight_products(lower, first, 1, first, work, start, stride):
             left = load(work, start + j * stride) - known

@@ -1,4 +1,4 @@
-"""Compiled coordinate descent over a block of rows, with every term except the loss."""
+"""Compiled proximal steps on single rows, with every term except the loss."""
 
 from math import copysign
 from typing import NamedTuple

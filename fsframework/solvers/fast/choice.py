@@ -1,0 +1,121 @@
+"""Which inner method runs. This is the only place that decides, and it looks at nothing but a `Situation`."""
+
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from fsframework.base.aliases import Array
+from fsframework.problem.objective import Objective
+
+Method: TypeAlias = Literal[
+    "linear-features",
+    "linear-samples",
+    "linear-iterative",
+    "splitting-features",
+    "splitting-samples",
+    "newton-iterative",
+    "newton-splitting",
+    "sweeps-gram",
+    "sweeps-dense",
+    "sweeps-sparse",
+]
+LINEAR_METHODS: tuple[Method, ...] = ("linear-features", "linear-samples", "linear-iterative")
+
+# The largest sides of matrices that are formed. A factor for splitting may have to be redone in every iteration.
+LARGEST_DIRECT, LARGEST_FACTOR, LARGEST_GRAM = 5000, 2000, 4000
+_ALWAYS_DIRECT = 1000  # features up to which a direct solve is taken for its accuracy alone
+_NEGLIGIBLE_WORK = 1e8  # operations
+_TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of two operations for an entry
+_SPARSE_PRODUCT = 8  # operations of BLAS that take as long as one on a stored entry
+_SPARSE_SLOWDOWN = 3  # how much longer a sweep takes over a stored entry than over one of a Gram matrix
+_EASY_ROUNDS = 4  # what sweeps need even on independent columns, and one more for each vector of targets
+_VECTOR = 8  # columns of W that a kernel handles at once
+
+
+class Situation(NamedTuple):
+    """What the choice depends on. ``n_rows`` and ``n_entries`` are those of the working set."""
+
+    n_samples: int
+    n_rows: int
+    n_targets: int
+    n_entries: int
+    is_sparse: bool
+    has_quadratic_loss: bool
+    has_sparsity: bool
+    has_convex_sparsity: bool
+    is_smooth: bool
+    is_linear: bool
+
+    @classmethod
+    def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> "Situation":
+        """A linear solve takes all free rows at once, so it is offered only with ``may_be_linear``."""
+        X = objective.fit.X
+        return cls(
+            n_samples=objective.data.n_samples,
+            n_rows=len(rows),
+            n_targets=objective.data.n_targets,
+            n_entries=X.n_entries(rows),
+            is_sparse=X.is_sparse,
+            has_quadratic_loss=objective.loss.quadratic,
+            has_sparsity=objective.alpha > 0,
+            has_convex_sparsity=objective.sparsity.convex,
+            is_smooth=objective.is_smooth,
+            is_linear=may_be_linear and objective.is_quadratic,
+        )
+
+
+def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Method:
+    """The quickest method that is not to be avoided. Plain sweeps take every model, and are the last resort."""
+    last_resort: Method = "sweeps-sparse" if situation.is_sparse else "sweeps-dense"
+    return next((method for method in _quickest_first(situation) if method not in avoid), last_resort)
+
+
+def _quickest_first(situation: Situation) -> Iterator[Method]:
+    n, m = situation.n_samples, situation.n_rows
+    if situation.is_linear:
+        if _is_direct_quicker(situation):
+            yield "linear-features" if m <= n else "linear-samples"
+        yield "linear-iterative"
+    if not situation.has_quadratic_loss:
+        # Without sparsity the working set is every column, and their correlations would stall sweeps.
+        if situation.is_smooth:
+            yield "newton-iterative"
+        if can_split(situation) and not situation.has_sparsity:
+            yield "newton-splitting"
+    elif situation.is_sparse:
+        if can_split(situation):
+            if sweep_budget(situation) > _EASY_ROUNDS + situation.n_targets // _VECTOR:
+                yield "sweeps-sparse"
+            yield "splitting-features"
+        if m <= LARGEST_GRAM and m * m <= _SPARSE_SLOWDOWN * situation.n_entries:
+            yield "sweeps-gram"
+    else:
+        has_small_gram = m <= min(n, LARGEST_GRAM)
+        if can_split(situation):
+            yield "splitting-features" if has_small_gram else "splitting-samples"
+        if has_small_gram:
+            yield "sweeps-gram"
+
+
+def _is_direct_quicker(situation: Situation) -> bool:
+    """Whether a factorisation beats conjugate gradients on a linear system."""
+    n, m = situation.n_samples, situation.n_rows
+    side, entries = min(n, m), situation.n_entries * (_SPARSE_PRODUCT if situation.is_sparse else 1)
+    direct = side**3 / 3 + side * entries
+    iterative = _TYPICAL_ITERATIONS * 4 * entries * max(situation.n_targets, _VECTOR)
+    return m <= min(n, _ALWAYS_DIRECT) or (side <= LARGEST_DIRECT and direct <= max(iterative, _NEGLIGIBLE_WORK))
+
+
+def can_split(situation: Situation) -> bool:
+    """Splitting needs a convex prox and a small factor. Dense columns can be factorised through the samples."""
+    side = situation.n_rows if situation.is_sparse else min(situation.n_samples, situation.n_rows)
+    return situation.has_convex_sparsity and side <= LARGEST_FACTOR
+
+
+def sweep_budget(situation: Situation) -> int:
+    """How many rounds of sparse sweeps take as long as one solve by splitting. The costs are measured nanoseconds."""
+    n, m, entries = situation.n_samples, situation.n_rows, situation.n_entries
+    vectors = -(-situation.n_targets // _VECTOR)
+    gram_matrix, factor, rounds = entries * (10 + 0.3 * entries / n), m**3 / 330, m * m * (5 + 2 * vectors)
+    row_steps, passes = 45 * m * (1 + vectors), vectors * (2.2 * entries + 12 * n)
+    overhead_of_splitting, overhead_of_a_round = 3e5, 3e4
+    return int((gram_matrix + factor + rounds + overhead_of_splitting) / (row_steps + passes + overhead_of_a_round))

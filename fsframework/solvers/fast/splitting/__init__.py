@@ -1,0 +1,1 @@
+"""Douglas-Rachford splitting, the inner method for correlated columns."""

@@ -1,0 +1,1 @@
+"""Block coordinate descent, the inner method that works for every model."""
