@@ -1,7 +1,7 @@
 """The products that BLAS and SciPy are slow at.
 
-BLAS first copies a dense matrix into packed panels, which takes longer than a product with a few columns. SciPy
-builds the product of two sparse matrices as a sparse one, although it is dense.
+BLAS first copies a dense matrix into packed panels, which takes longer than a product with a few columns. SciPy loops
+over those columns one by one, and builds the product of two sparse matrices as a sparse one, although it is dense.
 """
 
 from typing import Any, NamedTuple
@@ -63,6 +63,23 @@ class Compressed(NamedTuple):
 def places(lines: Compressed, j: int) -> range:
     """Where line j's entries are. Unsigned indices spare numba's wraparound checks."""
     return range(np.uintp(lines.starts[j]), np.uintp(lines.starts[j + 1]))
+
+
+@inlined
+def gather(lines: Compressed, j: int, rows: Array, c: int) -> Any:
+    """Line j times the padded rows, as the vector from column c on."""
+    product = zero(rows)
+    for p in places(lines, j):
+        product = product + load(rows, (lines.indices[p], c)) * lines.entries[p]
+    return product
+
+
+@compiled
+def along_lines(lines: Compressed, B: Array, out: Array) -> None:
+    """Set ``out`` to a CSR matrix times the padded B."""
+    for j in range(len(out)):
+        for c in range(0, out.shape[1], lanes(B)):
+            store_within(out, (j, c), gather(lines, j, B, c))
 
 
 @compiled

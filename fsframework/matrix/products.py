@@ -6,7 +6,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.storage import is_sparse
-from fsframework.runtime.padding import SPARE
+from fsframework.runtime.padding import SPARE, padded
 from fsframework.runtime.threads import large_product, thread_count
 
 _WORTH_A_KERNEL = 50_000  # entries of the large factor
@@ -23,14 +23,17 @@ def product(first: Any, second: Any) -> Array:
     """``first @ second``, where either may be sparse."""
     if is_sparse(first) and is_sparse(second):
         return _sparse_by_sparse(first, second)
-    if is_sparse(first) or is_sparse(second):
+    if is_sparse(second):
         return np.asarray(first @ second)
     r = second.shape[1] if second.ndim == 2 else 1
+    # The kernels check nothing, so whatever is unusual goes to NumPy and SciPy.
+    is_plain = r > 1 and len(second) == first.shape[1] and first.dtype == float and np.can_cast(second.dtype, float)
+    if is_sparse(first):
+        is_worth_it = is_plain and first.format == "csr" and _SPARSE_ENTRY * first.nnz > _WORTH_A_KERNEL
+        return _csr_by_dense(first, second) if is_worth_it else np.asarray(first @ second)
     if first.size * (_READ + 2 * r) > _WORTH_THREADS and thread_count() > 1:
         return np.asarray(large_product(first, second))
-    # The kernel checks nothing, so whatever is unusual goes to NumPy.
-    is_plain = len(second) == first.shape[1] and first.dtype == float and np.can_cast(second.dtype, float)
-    if is_plain and 1 < r <= _THIN and first.size > _WORTH_A_KERNEL and first.flags.forc:
+    if is_plain and r <= _THIN and first.size > _WORTH_A_KERNEL and first.flags.forc:
         return _dense_by_thin(first, second)
     return np.asarray(first @ second)
 
@@ -53,6 +56,14 @@ def _dense_by_thin(first: Array, second: Array) -> Array:
 
     out = np.empty((len(first), second.shape[1]))
     along_rows(first, np.concatenate([second.ravel(), np.zeros(SPARE)]), out)
+    return out
+
+
+def _csr_by_dense(first: Any, second: Array) -> Array:
+    from fsframework.matrix.product_kernels import Compressed, along_lines
+
+    out = np.empty((first.shape[0], second.shape[1]))
+    along_lines(Compressed.of(first), padded(second), out)
     return out
 
 

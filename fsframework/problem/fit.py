@@ -107,6 +107,11 @@ class Fit:
         return self.curvature_at_zero * float(len(self.Y) if self.sample_weight is None else self.sample_weight.sum())
 
     @cached_property
+    def positive_kappa(self) -> Array:
+        """`kappa`, in which a column of zeros counts as the longest one."""
+        return np.where(self.kappa > 0, self.kappa, self.kappa.max() or 1.0)
+
+    @cached_property
     def gradient_at_zero(self) -> Array:
         """With respect to W, where W and the intercept are zero."""
         return self.X.T @ self.gradient(np.zeros_like(self.Y))
@@ -134,7 +139,12 @@ class Fit:
         return predictions
 
     @cached_property
-    def null_slope(self) -> float:
+    def strongest_pulls(self) -> Array:
+        """The longest gradient that the slopes there could give each column, and then the intercept."""
+        lengths = np.sqrt(np.append(self.positive_kappa, self.intercept_kappa) / self.curvature_at_zero)
+        return np.asarray((self._null_slope() or np.inf) * lengths)
+
+    def _null_slope(self) -> float:
         """The weighted length of the slopes there, or a bound above rounding if constant predictions fit exactly."""
         predictions = self.null_predictions
         rounding = self._length(self.curvature(predictions).diagonal * predictions) if predictions.any() else 0.0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
 from fsframework.problem.fit import Fit
 from fsframework.problem.objective import Objective
 from fsframework.problem.residual import Gauge
@@ -34,13 +35,14 @@ class LinearModel:
     """Weights and how they fit. Nothing here depends on the other terms, so it can outlive an objective.
 
     ``offset`` is the intercept for the centred X. A caller with a quicker way to the predictions, or to the loss's
-    figures, may give them.
+    figures, may give them. With ``only``, the gradient is computed for those rows, from those columns.
     """
 
     fit: Fit
     W: Array
     offset: Array
     support: Array
+    only: tuple[Array, Matrix] | None = None
     known_predictions: Array | None = None
     known_figures: LossFigures | None = None
 
@@ -69,7 +71,11 @@ class LinearModel:
         """The loss's gradient with respect to W."""
         if self.known_figures:
             return self.known_figures.gradient
-        return np.ascontiguousarray(self.fit.X.T @ self.prediction_gradient)
+        if self.only is None:
+            return np.ascontiguousarray(self.fit.X.T @ self.prediction_gradient)
+        (rows, columns), gradient = self.only, np.zeros(self.W.shape)
+        gradient[rows] = columns.T @ self.prediction_gradient
+        return gradient
 
     @cached_property
     def offset_gradient(self) -> Array:
@@ -97,17 +103,19 @@ class Point:
         """The objective at some weights and intercept, by default zero. Pinned rows are set to zero."""
         data, fit = objective.data, objective.fit
         W = np.zeros((data.n_features, data.n_targets)) if W is None else np.array(W, dtype=float, order="C")
-        W[~objective.free] = 0.0
+        if objective.pinned is not None:
+            W[objective.pinned] = 0.0
         offset = np.zeros(data.n_targets)
         if intercept is not None and fit.has_intercept:
             offset += intercept + fit.column_means @ W
-        return cls(Gauge(objective), LinearModel(fit, W, offset, np.flatnonzero(W.any(axis=1))))
+        gauge = Gauge(objective)
+        return cls(gauge, LinearModel(fit, W, offset, np.flatnonzero(W.any(axis=1)), gauge.few_free_columns))
 
     def moved_to(self, W: Array, offset: Array | None = None, support: Array | None = None, **known: Any) -> Point:
         """The same objective at other weights, by default with the same offset. ``known`` goes to `LinearModel`."""
         offset = self.model.offset if offset is None else offset
         support = np.flatnonzero(W.any(axis=1)) if support is None else support
-        return Point(self.gauge, LinearModel(self.model.fit, W, offset, support, **known))
+        return Point(self.gauge, LinearModel(self.model.fit, W, offset, support, self.gauge.few_free_columns, **known))
 
     def towards(self, other: Point, share: float) -> Point:
         """The point at this share of the way to another."""
@@ -200,10 +208,11 @@ class Point:
 
     @cached_property
     def _worst(self) -> tuple[float, float]:
-        of_intercept = np.sqrt(self.model.offset_gradient @ self.model.offset_gradient)
-        relative = np.append(self.violations, of_intercept) / self.gauge.row_units
-        worst = relative.argmax()
-        return float(relative[worst]), float(self.gauge.row_units[worst])
+        units, offset_gradient = self.gauge.row_units, self.model.offset_gradient
+        worst = (self.violations / units[:-1]).argmax()
+        of_row = float(self.violations[worst] / units[worst]), float(units[worst])
+        of_intercept = float(np.sqrt(offset_gradient @ offset_gradient) / units[-1]), float(units[-1])
+        return of_intercept if of_intercept[0] > of_row[0] else of_row
 
     def _row_penalty(self, functions: RowFunctions, rows: Array | slice) -> RowPenalty:
         from fsframework.problem.stationarity import RowPenalty

@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.matrix.interface import Matrix
 from fsframework.problem.fit import ABOVE_ROUNDING
 from fsframework.problem.objective import Objective
+
+_FEW = 1 / 3  # of the columns
 
 
 def has_residual(objective: Objective) -> bool:
@@ -36,9 +39,9 @@ class Gauge:
 
     @cached_property
     def row_curvature(self) -> Array:
-        """The curvature along each row at zero. A column of zeros counts as the longest one."""
-        kappa = self.objective.fit.kappa
-        return np.asarray(np.where(kappa > 0, kappa, kappa.max() or 1.0) + self.form_curvature)
+        """The curvature along each row at zero."""
+        kappa = self.objective.fit.positive_kappa
+        return np.asarray(kappa + self.form_curvature) if self.objective.forms else kappa
 
     @cached_property
     def steps(self) -> Array:
@@ -46,11 +49,21 @@ class Gauge:
         return np.asarray(self.objective.free / self.row_curvature)
 
     @cached_property
+    def few_free_columns(self) -> tuple[Array, Matrix] | None:
+        """The rows that the residual covers and their columns, if they are so few that a copy speeds up products."""
+        free = self.objective.free
+        if self.objective.pinned is None or np.count_nonzero(free) > _FEW * len(free):
+            return None
+        return np.flatnonzero(free), self.objective.fit.X.columns(free)
+
+    @cached_property
     def unit(self) -> float:
         """What violations are measured in: alpha, or without sparsity the largest row gradient at zero."""
         if self.objective.alpha:
             return self.objective.alpha
-        rounding = ABOVE_ROUNDING * self._strongest_pulls[:-1].min()  # the gradient at zero may be nothing else
+        rounding = (
+            ABOVE_ROUNDING * self.objective.fit.strongest_pulls[:-1].min()
+        )  # the gradient at zero may be nothing else
         largest = float(np.linalg.norm(self.objective.fit.gradient_at_zero, axis=1).max())
         return max(largest, rounding if rounding < np.inf else 1.0)
 
@@ -61,11 +74,4 @@ class Gauge:
         Beside a huge alpha, or beside much longer columns, a row would seem stationary wherever it was. So its
         unit is at most the strongest pull that the targets could have on a column of its length.
         """
-        return np.minimum(self.unit, self._strongest_pulls)
-
-    @cached_property
-    def _strongest_pulls(self) -> Array:
-        fit = self.objective.fit
-        slope = fit.null_slope or np.inf
-        curvatures = np.append(self.row_curvature, fit.intercept_kappa)
-        return np.asarray(slope / np.sqrt(fit.curvature_at_zero) * np.sqrt(curvatures))
+        return np.minimum(self.unit, self.objective.fit.strongest_pulls)

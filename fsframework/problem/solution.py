@@ -82,6 +82,7 @@ def resume(objective: Objective, solution: Solution) -> Point:
     """The objective at a solution of this or a related objective."""
     last = objective.data.workspace.record(LastModel)
     model = last.model if last.solution is solution else None
-    if model is None or model.fit is not objective.fit or not objective.free[model.support].all():
+    is_whole = model is not None and model.only is None and model.fit is objective.fit
+    if model is None or not is_whole or not objective.free[model.support].all():
         return Point.at(objective, solution.weights, solution.intercept)
     return Point(Gauge(objective), model)

@@ -7,8 +7,9 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import GammaRegressor
 
-from fsframework import FeatureSelector, InputError, Loss, Regularizer, Sparsity, solve, solve_path
+from fsframework import FeatureSelector, InputError, Loss, Matrix, Regularizer, Sparsity, solve, solve_path
 from fsframework.solvers.fast import couplings
+from fsframework.solvers.fast.gram import GramStore
 from fsframework.solvers.fast.model import Stalled
 from fsframework.solvers.fast.splitting.method import Splitting
 from fsframework.solvers.path import alpha_max
@@ -33,6 +34,18 @@ def test_coordinate_descent_takes_over_when_splitting_stalls(monkeypatch):
     solution = solve(X, y, tol=1e-8)
     np.testing.assert_allclose(solution.weights, right.weights, atol=1e-7)
     assert (set(right.methods), set(solution.methods)) == ({"splitting-features"}, {"sweeps-gram"})
+
+
+def test_gram_blocks_are_evicted_so_that_memory_follows_the_working_set():
+    wide = np.random.default_rng(0).standard_normal((10, 6000))
+    store = GramStore(Matrix(wide), None)
+    tracemalloc.start()
+    for start in range(0, 5900, 50):
+        columns = np.arange(start, start + 100)
+        np.testing.assert_allclose(store.among(columns, 1.0), wide[:, columns].T @ wide[:, columns], atol=1e-12)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6000**2 * 8 / 5
 
 
 def test_a_warm_start_does_not_keep_rows_that_have_since_been_pinned():

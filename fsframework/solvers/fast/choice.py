@@ -28,7 +28,7 @@ _TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of tw
 _SPARSE_PRODUCT = 8  # operations of BLAS that take as long as one on a stored entry
 _SPARSE_SLOWDOWN = 3  # how much longer a sweep takes over a stored entry than over one of a Gram matrix
 _EASY_ROUNDS = 4  # what sweeps need even on independent columns, and one more for each vector of targets
-_VECTOR = 8  # columns of W that a kernel handles at once
+VECTOR = 8  # columns of W that a kernel handles at once
 
 
 class Situation(NamedTuple):
@@ -83,7 +83,7 @@ def _quickest_first(situation: Situation) -> Iterator[Method]:
             yield "newton-splitting"
     elif situation.is_sparse:
         if can_split(situation):
-            if sweep_budget(situation) > _EASY_ROUNDS + situation.n_targets // _VECTOR:
+            if sweep_budget(situation) > _EASY_ROUNDS + situation.n_targets // VECTOR:
                 yield "sweeps-sparse"
             yield "splitting-features"
         if m <= LARGEST_GRAM and m * m <= _SPARSE_SLOWDOWN * situation.n_entries:
@@ -101,7 +101,7 @@ def _is_direct_quicker(situation: Situation) -> bool:
     n, m = situation.n_samples, situation.n_rows
     side, entries = min(n, m), situation.n_entries * (_SPARSE_PRODUCT if situation.is_sparse else 1)
     direct = side**3 / 3 + side * entries
-    iterative = _TYPICAL_ITERATIONS * 4 * entries * max(situation.n_targets, _VECTOR)
+    iterative = _TYPICAL_ITERATIONS * 4 * entries * max(situation.n_targets, VECTOR)
     return m <= min(n, _ALWAYS_DIRECT) or (side <= LARGEST_DIRECT and direct <= max(iterative, _NEGLIGIBLE_WORK))
 
 
@@ -114,7 +114,7 @@ def can_split(situation: Situation) -> bool:
 def sweep_budget(situation: Situation) -> int:
     """How many rounds of sparse sweeps take as long as one solve by splitting. The costs are measured nanoseconds."""
     n, m, entries = situation.n_samples, situation.n_rows, situation.n_entries
-    vectors = -(-situation.n_targets // _VECTOR)
+    vectors = -(-situation.n_targets // VECTOR)
     gram_matrix, factor, rounds = entries * (10 + 0.3 * entries / n), m**3 / 330, m * m * (5 + 2 * vectors)
     row_steps, passes = 45 * m * (1 + vectors), vectors * (2.2 * entries + 12 * n)
     overhead_of_splitting, overhead_of_a_round = 3e5, 3e4

@@ -1,4 +1,4 @@
-"""The whole Gram matrix of a tall X, once it is cheaper than further passes over X."""
+"""The columns that working sets have used, and their Gram matrix, kept in the workspace."""
 
 from dataclasses import dataclass, field
 
@@ -9,45 +9,102 @@ from fsframework.matrix.interface import Matrix
 from fsframework.matrix.products import product
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import LossFigures, Point
-from fsframework.solvers.fast.choice import LARGEST_GRAM
+from fsframework.solvers.fast.choice import LARGEST_GRAM, VECTOR
 
 _COLUMNS_PER_PASS = 24  # columns of the Gram matrix that are worth one pass over X with a vector of targets
-_VECTOR = 8
+_ALWAYS_KEPT, _KEPT_PER_COLUMN = 1024, 3  # beyond both, the store is emptied
+_GROWTH, _LEAST_GROWTH = 1.5, 64
 _SETTLED_OFFSET = 1e-26  # the share of the loss that moving the intercept could still gain
 _CANCELLATION = 1e-4  # a loss that falls below this share of its parts has lost too many digits
 
 
+class GramStore:
+    """Copies each column once, and computes each weighted inner product once, while the store stays small."""
+
+    def __init__(self, X: Matrix, weights: Array | None) -> None:
+        self._X, self._weights = X, weights
+        self._places = np.full(X.shape[1], -1)
+        self._order = np.empty(0, dtype=np.intp)
+        self._gram, self._dense = np.empty((0, 0)), np.empty((0, X.shape[0]))
+        self._held: Matrix
+        self._passes, self.is_complete = 0, False
+
+    def weigh_completion(self, r: int, passes_ahead: int) -> None:
+        """Count one pass over X for r targets. Compute the whole matrix once that costs less than such passes."""
+        self._passes += 1
+        (n, d), paid_for = self._X.shape, _COLUMNS_PER_PASS * -(-r // VECTOR) * max(self._passes, passes_ahead)
+        if not (self.is_complete or self._X.is_sparse) and d <= min(n / 2, paid_for, LARGEST_GRAM):
+            X = self._X.weighted(self._weights)
+            self._gram, self._dense, self._held, self.is_complete = X.T @ X, self._dense[:0].copy(), self._X, True
+            self._places = self._order = np.arange(d)
+
+    def among(self, columns: Array, factor: float) -> Array:
+        """``factor`` times the Gram matrix of some columns."""
+        new = columns[self._places[columns] < 0]
+        if len(new):
+            if len(self._order) > max(_KEPT_PER_COLUMN * len(columns), _ALWAYS_KEPT):
+                self._places[:], self._order, new = -1, self._order[:0], columns
+            self._extend(new)
+        places = self._places[columns]
+        gram: Array = self._gram.take(places[:, None] * len(self._gram) + places)
+        gram *= factor
+        return gram
+
+    def times(self, columns: Array, rows: Array) -> Array:
+        """The product of columns that `among` has just been asked for with their rows of W."""
+        places = self._places[columns]
+        spread = np.zeros((places.max(initial=0) + 1, rows.shape[1]))
+        spread[places] = rows
+        return self._held.columns(slice(len(spread))) @ spread
+
+    def figures(self, point: Point, working_set: Array, rows: Array) -> LossFigures | None:
+        """A quadratic loss at new rows and the old intercept, if the whole matrix gives it accurately."""
+        model = point.model
+        if not self.is_complete:
+            return None
+        if model.offset_gradient @ (model.offset - model.best_offset) > _SETTLED_OFFSET * abs(model.value):
+            return None
+        change = np.zeros(point.W.shape)
+        change[working_set] = rows - point.W[working_set]
+        curved = product(self._gram, model.fit.curvature_at_zero * change)
+        value = model.value + float(np.vdot(model.gradient + curved / 2, change))
+        explained = float(np.vdot(model.fit.gradient_at_zero[working_set], rows))
+        if abs(value) < _CANCELLATION * max(abs(model.value), abs(explained)):
+            return None
+        return LossFigures(value, model.gradient + curved, model.offset_gradient)
+
+    def _extend(self, new: Array) -> None:
+        old, size = len(self._order), len(self._order) + len(new)
+        self._places[new], self._order = np.arange(old, size), np.concatenate([self._order, new])
+        if size > len(self._gram):
+            capacity = min(max(int(_GROWTH * size), size + _LEAST_GROWTH), len(self._places))
+            self._gram, previous = np.empty((capacity, capacity)), self._gram
+            self._gram[:old, :old] = previous[:old, :old]
+            if not self._X.is_sparse:
+                self._dense, previous = np.empty((capacity, self._X.shape[0])), self._dense
+                self._dense[:old] = previous[:old]
+        if self._X.is_sparse:
+            self._held = self._X.columns(self._order)
+        else:
+            self._dense[old:size] = self._X.columns(new).toarray(copy=False).T
+            self._held = Matrix(self._dense[:size].T)
+        added = self._held.columns(slice(old, size)).weighted(self._weights)
+        self._gram[old:size, old:size] = added.T @ added
+        if old:
+            block = self._held.columns(slice(old)).T @ added.weighted(self._weights)
+            self._gram[:old, old:size], self._gram[old:size, :old] = block, block.T
+
+
 @dataclass
 class Grams:
-    """The workspace's record of whole Gram matrices, and of how much use one would get."""
+    """The workspace's record of the stores for X and for the centred X, and of how many solves will follow."""
 
-    whole: dict[Matrix, Array] = field(default_factory=dict)
-    passes: int = 0
+    stores: dict[Matrix, GramStore] = field(default_factory=dict)
     solves_ahead: int = 0
 
 
-def whole_gram(objective: Objective) -> Array | None:
-    """Count one pass over X. Give the weighted X'X if the passes so far, or those ahead, have paid for it."""
-    record, X = objective.data.workspace.record(Grams), objective.fit.X
-    record.passes += 1
-    (n, d), vectors = X.shape, -(-objective.data.n_targets // _VECTOR)
-    paid_for = _COLUMNS_PER_PASS * vectors * max(record.passes, record.solves_ahead)
-    if X not in record.whole and not X.is_sparse and d <= min(n / 2, paid_for, LARGEST_GRAM):
-        weighted = X.weighted(objective.data.sample_weight)
-        record.whole[X] = weighted.T @ weighted
-    return record.whole.get(X)
-
-
-def figures_from_gram(point: Point, gram: Array, working_set: Array, rows: Array) -> LossFigures | None:
-    """A quadratic loss at new rows and the old intercept, with no product with X. None if that would be inaccurate."""
-    model = point.model
-    if model.offset_gradient @ (model.offset - model.best_offset) > _SETTLED_OFFSET * abs(model.value):
-        return None
-    change = np.zeros(point.W.shape)
-    change[working_set] = rows - point.W[working_set]
-    curved = product(gram, model.fit.curvature_at_zero * change)
-    value = model.value + float(np.vdot(model.gradient + curved / 2, change))
-    explained = float(np.vdot(model.fit.gradient_at_zero[working_set], rows))
-    if abs(value) < _CANCELLATION * max(abs(model.value), abs(explained)):
-        return None
-    return LossFigures(value, model.gradient + curved, model.offset_gradient)
+def gram_store(objective: Objective) -> GramStore:
+    stores, X = objective.data.workspace.record(Grams).stores, objective.fit.X
+    if X not in stores:
+        stores[X] = GramStore(X, objective.data.sample_weight)
+    return stores[X]

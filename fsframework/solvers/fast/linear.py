@@ -9,7 +9,7 @@ from fsframework.matrix.interface import Matrix
 from fsframework.problem.objective import Objective
 from fsframework.problem.residual import Gauge
 from fsframework.solvers.fast.choice import LINEAR_METHODS, Method, Situation, choose_method
-from fsframework.solvers.fast.gram import whole_gram
+from fsframework.solvers.fast.gram import gram_store
 from fsframework.solvers.fast.stalls import no_minimum
 
 _MOST_ITERATIONS = 2000
@@ -55,13 +55,11 @@ def solve_quadratic(objective: Objective, rows: Array, start: Array, tol: float,
     diagonal = np.maximum(gauge.form_curvature[rows], floor)
     is_whole = all(form.is_ridge for _, form in objective.forms) and bool((diagonal > floor).all())
 
-    whole = whole_gram(objective) if method == "linear-features" else None
-    if whole is None:
-        X = objective.fit.X.columns(rows).weighted(data.sample_weight)
-        gram = constant * (X.T @ X) if method == "linear-features" else None
+    if method == "linear-features":
+        gram = gram_store(objective).among(rows, constant)
+        inverse = _cholesky_solver(gram + np.diag(diagonal))
     else:
-        gram = constant * whole[np.ix_(rows, rows)]
-    inverse = None if gram is None else _cholesky_solver(gram + np.diag(diagonal))
+        X, gram, inverse = objective.fit.X.columns(rows).weighted(data.sample_weight), None, None
     if method == "linear-samples":
         shift = max(diagonal.mean(), _FLOOR_THROUGH_SAMPLES * floor.mean())
         is_whole = is_whole and bool(shift <= diagonal.min() * (1 + _ROUNDING))

@@ -8,7 +8,7 @@ from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.point import LossFigures, Point
 from fsframework.solvers.fast.choice import Method
-from fsframework.solvers.fast.gram import figures_from_gram, whole_gram
+from fsframework.solvers.fast.gram import Grams, GramStore, gram_store
 from fsframework.solvers.fast.model import InnerMethod, Model
 from fsframework.solvers.fast.newton import ConjugateGradients, Hessian, curved_splitting
 from fsframework.solvers.fast.splitting.method import Splitting
@@ -21,17 +21,19 @@ class LossModel:
 
     def __init__(self, point: Point, working_set: Array) -> None:
         self._point, self._working_set, self._fit = point, working_set, point.model.fit
-        self._whole_gram: Array | None = None
+        self._store: GramStore | None = None
 
     @cached_property
-    def columns(self) -> Matrix:
+    def _columns(self) -> Matrix:
         return self._fit.X.columns(self._working_set)
 
     def figures(self, rows: Array) -> LossFigures | None:
         """The loss's value and gradients at new rows, if they need no product with X."""
-        if self._whole_gram is None:
-            return None
-        return figures_from_gram(self._point, self._whole_gram, self._working_set, rows)
+        return None if self._store is None else self._store.figures(self._point, self._working_set, rows)
+
+    def predictions(self, rows: Array) -> Array:
+        """The working set's columns times their rows of W."""
+        return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
 
     def inner_method(self, method: Method, model: Model, most_sweeps: int) -> InnerMethod:
         has_ones = len(model.start) > len(self._working_set)
@@ -41,9 +43,9 @@ class LossModel:
             case "splitting-samples":
                 return Splitting(model, self._scaled_rows(len(model.start)), is_gram=False)
             case "newton-iterative":
-                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature()))
+                return ConjugateGradients(model, Hessian(self._columns, has_ones, self._curvature()))
             case "newton-splitting":
-                return curved_splitting(model, Hessian(self.columns, has_ones, self._curvature()))
+                return curved_splitting(model, Hessian(self._columns, has_ones, self._curvature()))
         convex = self._point.objective.sparsity.convex
         return CoordinateDescent(model, self._sweeps(method, model.start, has_ones, convex), convex, most_sweeps)
 
@@ -54,29 +56,25 @@ class LossModel:
         if method == "sweeps-sparse":
             is_uniform = fit.loss.quadratic and fit.sample_weight is None
             curvature = fit.curvature_at_zero if is_uniform else self._curvature()
-            return sparse_sweeps(self.columns, start.shape[1], has_ones, curvature, convex)
+            return sparse_sweeps(self._columns, start.shape[1], has_ones, curvature, convex)
         if fit.loss.quadratic:
             return dense_sweeps(start, self._scaled_rows(size), is_gram=False)
         rows = np.zeros((size, len(fit.Y)))
-        rows[:m], rows[m : len(start)] = self.columns.toarray(copy=False).T, 1.0
+        rows[:m], rows[m : len(start)] = self._columns.toarray(copy=False).T, 1.0
         return dense_sweeps(start, rows, False, self._curvature(), convex)
 
     def _gram(self) -> Array:
         """The Hessian of a quadratic loss."""
-        self._whole_gram, rows = whole_gram(self._point.objective), self._working_set
-        if self._whole_gram is None:
-            weighted = self.columns.weighted(self._fit.sample_weight)
-            gram = np.ascontiguousarray(weighted.T @ weighted)
-        else:
-            gram = self._whole_gram.take(rows, axis=0).take(rows, axis=1)
-        gram *= self._fit.curvature_at_zero
-        return gram
+        objective = self._point.objective
+        self._store = gram_store(objective)
+        self._store.weigh_completion(objective.data.n_targets, objective.data.workspace.record(Grams).solves_ahead)
+        return self._store.among(self._working_set, self._fit.curvature_at_zero)
 
     def _scaled_rows(self, size: int) -> Array:
         """The R, padded with rows of zeros, for which ``R @ R.T`` is that Hessian."""
         fit, rows = self._fit, np.zeros((size, len(self._fit.Y)))
         roots = np.sqrt(fit.curvature_at_zero * (1 if fit.sample_weight is None else fit.sample_weight))
-        np.multiply(self.columns.toarray(copy=False).T, roots, out=rows[: len(self._working_set)])
+        np.multiply(self._columns.toarray(copy=False).T, roots, out=rows[: len(self._working_set)])
         return rows
 
     def _curvature(self) -> Curvature:

@@ -55,7 +55,7 @@ class Subproblem:
         if figures := loss.figures(rows):
             return point.moved_to(W, support=support, known_figures=figures)
         offset = rows[m] if self.free_intercept else point.model.best_offset
-        predictions = loss.columns @ rows[:m]
+        predictions = loss.predictions(rows[:m])
         if objective.fit_intercept:
             predictions += offset
         return point.moved_to(W, offset, support, known_predictions=predictions)

@@ -16,11 +16,13 @@ from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
 from fsframework.solvers.fast.row_steps import Separable
 from fsframework.solvers.fast.splitting.factor import Factor, factorize
 from fsframework.solvers.fast.splitting.kernels import Iterate, run_rounds, shrink_rows
-from fsframework.solvers.fast.splitting.metric import metric
+from fsframework.solvers.fast.splitting.metric import Metric
 
 # The violation is some multiple of the gap's length. Each measurement that fails raises the guess, within limits.
 _FIRST_AMPLIFICATION, _MARGIN, _MOST_RAISE = 5.0, 1.5, 4.0
 _ROUNDING = 1e-12
+_LEG = 12  # rounds between looks at the metric
+_FAR = 3  # times the tolerance, beyond which a new factor pays
 
 
 class Splitting:
@@ -39,18 +41,21 @@ class Splitting:
         room = np.zeros((len(Iterate._fields), self.W.size))
         self._now = Iterate(*room)
         self._extrapolated = room[: 3 if remainder else 1 if model.couplings is None else 2].reshape(-1)
-        self._metric, self._factored = metric(model), np.empty(0)
+        self._metric, self._factored = Metric(model), np.empty(0)
         self._factor: Factor
         self._history: History
         self._length: float
+        self._mark: tuple[Array, Array] | None
 
     def descend(self, separable: Separable, tol: float) -> tuple[float, float]:
         model, W, now = self._model, self.W, self._now
         first = self._begin(separable)
         amplification, left = _FIRST_AMPLIFICATION * np.sqrt(model.kappa.sum()) / len(W), MAX_ROUNDS
         while left:
-            left -= self._run(1 if self._remainder else left, tol / amplification)
+            left -= self._run(1 if self._remainder else left % _LEG or _LEG, tol / amplification)
             if left and self._length * amplification > tol:
+                if left % _LEG == 0:
+                    self._rebalance(separable, self._length * amplification > _FAR * tol)
                 continue
             # The prox knows the zeros, but the linear solve is more accurate on the other entries.
             solved = W + now.gap.reshape(W.shape)
@@ -74,7 +79,7 @@ class Splitting:
         now.point[:] = now.roots * now.anchor - first.gradient.ravel() / now.roots
         shrink_rows(self.W, now, self._model.penalty)
         now.point[:] -= now.roots * (self.state - now.anchor)
-        self._history, self._length = History.starting_at(self._extrapolated, self.W.size), -1.0
+        self._restart()
         return first
 
     def _run(self, most: int, length: float) -> int:
@@ -86,11 +91,27 @@ class Splitting:
         self._lag_behind()
         return rounds
 
+    def _restart(self) -> None:
+        self._history, self._length, self._mark = History.starting_at(self._extrapolated, self.W.size), -1.0, None
+
     def _use_metric(self, separable: Separable) -> None:
-        r, scale = self.W.shape[1], 1 / np.sqrt(self._metric + separable.ridge)
-        self._now.roots[:], self._now.scale[:] = np.sqrt(self._metric).repeat(r), scale.repeat(r)
+        metric, r = self._metric.values, self.W.shape[1]
+        scale = 1 / np.sqrt(metric + separable.ridge)
+        self._now.roots[:], self._now.scale[:] = np.sqrt(metric).repeat(r), scale.repeat(r)
         if not np.array_equal(self._factored, scale):
             self._factored, self._factor = scale, factorize(self._hessian, self._is_gram, scale, r)
+
+    def _rebalance(self, separable: Separable, is_worthwhile: bool) -> None:
+        """Correct the metric by how W and the subgradient have moved since the last call, and keep them both."""
+        now, mark = self._now, self._mark
+        weights, subgradient = self._mark = now.roots * self.state, now.point - now.roots * self.state
+        if mark is None or not is_worthwhile:
+            return
+        if self._metric.balance(float(np.linalg.norm(subgradient - mark[1])), float(np.linalg.norm(weights - mark[0]))):
+            subgradient *= now.roots
+            self._use_metric(separable)
+            now.point[:] = now.roots * self.state + subgradient / now.roots
+            self._restart()
 
     def _anchor(self, separable: Separable) -> Expansion:
         """Take the gradient at W in double precision, so that single precision only ever meets a correction."""

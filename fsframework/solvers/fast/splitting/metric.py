@@ -14,20 +14,36 @@ from fsframework.solvers.fast.row_steps import Couplings
 _OF_ACTIVE_ROWS, _OF_ZERO_ROWS = 0.25, 0.7
 # Shares of the loss's curvature. A bound is a kink however small the level.
 _WITHOUT_A_GUESS, _LEAST, _LEAST_WITH_A_BOUND, _MOST = 0.1, 1e-4, 0.1, 2.0
+_ALIKE, _MOST_CHANGE = 3, 10  # factors
 
 
-def metric(model: Model) -> Array:
-    """The guess is the penalty's own curvature, level / norm, at a typical norm."""
-    kappa = model.kappa
-    sizes = np.sqrt(np.einsum("ij,ij->i", model.start, model.start) * kappa)
-    pulls = model.penalty.levels / np.sqrt(kappa)
-    active = sizes[(sizes > 0) & (pulls > 0)]
-    shares = np.where(sizes > 0, _OF_ACTIVE_ROWS, _OF_ZERO_ROWS)
-    guess = pulls * shares * (len(active) / active.sum()) if len(active) else _WITHOUT_A_GUESS
-    least = _LEAST_WITH_A_BOUND if model.penalty.n_nonnegative else _LEAST
-    # The couplings are treated explicitly, which is stable above half their curvature.
-    floor = 0.0 if model.couplings is None else _coupling_bounds(model.couplings, *model.start.shape) / 2
-    return np.asarray(np.minimum(np.maximum(guess, least), _MOST) * kappa + floor)
+class Metric:
+    """Starts from a guess, and is rescaled when the iterates show it to be far off."""
+
+    def __init__(self, model: Model) -> None:
+        kappa = self._kappa = model.kappa
+        sizes = np.sqrt(np.einsum("ij,ij->i", model.start, model.start) * kappa)
+        pulls = model.penalty.levels / np.sqrt(kappa)
+        active = sizes[(sizes > 0) & (pulls > 0)]
+        # The guess is the penalty's own curvature, level / norm, at a typical norm.
+        shares = np.where(sizes > 0, _OF_ACTIVE_ROWS, _OF_ZERO_ROWS)
+        guess = pulls * shares * (len(active) / active.sum()) if len(active) else _WITHOUT_A_GUESS
+        least = _LEAST_WITH_A_BOUND if model.penalty.n_nonnegative else _LEAST
+        self._relative = np.minimum(np.maximum(guess, least), _MOST)
+        # The couplings are treated explicitly, which is stable above half their curvature.
+        self._floor = 0.0 if model.couplings is None else _coupling_bounds(model.couplings, *model.start.shape) / 2
+
+    @property
+    def values(self) -> Array:
+        return np.asarray(self._relative * self._kappa + self._floor)
+
+    def balance(self, subgradient_move: float, move: float) -> bool:
+        """Rescale so that the two recent moves, measured in the metric, become alike. Say whether it changed."""
+        if not move or 1 / _ALIKE < subgradient_move / move < _ALIKE:
+            return False
+        before, factor = self._relative, np.clip(subgradient_move / move, 1 / _MOST_CHANGE, _MOST_CHANGE)
+        self._relative = np.clip(before * factor, _LEAST / _MOST_CHANGE, _MOST)
+        return not np.array_equal(before, self._relative)
 
 
 def _coupling_bounds(couplings: Couplings, m: int, r: int) -> Array:

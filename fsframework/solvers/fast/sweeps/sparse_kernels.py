@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.matrix.product_kernels import Compressed, places
+from fsframework.matrix.product_kernels import Compressed, gather, places
 from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.runtime.vectors import lanes, load, load_within, store, total, zero
 from fsframework.solvers.fast.row_steps import Couplings, RowTerms, new_scratch, step_row
@@ -80,7 +80,7 @@ def _sweep(
     for j in range(m):
         for c in range(0, r, lanes(state)):
             if diagonal is None:
-                product = _gather(lines, j, state, c)
+                product = gather(lines, j, state, c)
             else:
                 product = zero(state)
                 for p in places(lines, j):
@@ -112,15 +112,6 @@ def _sweep(
             for c in range(r if means[j] else 0):
                 _add(hessian_sum, rank_one.outer_sum[c], means[j] * row[c], r)
     return largest
-
-
-@inlined
-def _gather(lines: Compressed, j: int, rows: Array, c: int) -> Any:
-    """Line j times the padded rows, as the vector from column c on."""
-    product = zero(rows)
-    for p in places(lines, j):
-        product = product + load(rows, (lines.indices[p], c)) * lines.entries[p]
-    return product
 
 
 @inlined
