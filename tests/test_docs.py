@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+import fsframework
+import fsframework.extend
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,3 +65,10 @@ def test_every_block_runs(page, tmp_path):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("module", [fsframework, fsframework.extend], ids=lambda module: module.__name__)
+def test_every_public_name_is_documented(module):
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES if page.name != "changelog.md")
+    code = "\n".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
+    assert set(module.__all__) - set(re.findall(r"\w+", code)) == set()
