@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import pickle
 import runpy
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +14,6 @@ from typing import Any, TypeVar
 
 from fsframework.base.errors import InputError, PluginError, RecipeError, nearest_hint
 from fsframework.config.parameters import parameter_types
-from fsframework.config.stored_classes import load_class
 from fsframework.terms.base import Term
 
 TermClass = TypeVar("TermClass", bound=type[Term])
@@ -111,7 +111,7 @@ class Registry:
             if any(entry.name == name and entry.origin != _CARRIED for entry in self._run_time.values()):
                 continue
             with suppress(ImportError):  # looking the name up will say that it is unknown
-                entry = _entry(name, load_class(pickled), _CARRIED)
+                entry = _entry(name, pickle.loads(pickled), _CARRIED)
                 # Unpickling can import the class's module, whose own @register then takes the name.
                 if self._run_time.get((entry.kind, name), entry).origin == _CARRIED:
                     self._run_time[entry.kind, name] = entry

@@ -9,7 +9,8 @@ Record = TypeVar("Record")
 class Workspace:
     """Mutable records, such as Gram blocks and the last point, each of a class that says what it holds.
 
-    They only save time. A new workspace gives the same results, within the solver's tolerance.
+    They only save time. A new workspace gives the same results, within the solver's tolerance, except that a model that
+    is not convex can go from an earlier solution to another stationary point.
     """
 
     def __init__(self) -> None:

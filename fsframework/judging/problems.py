@@ -69,10 +69,14 @@ class Problem:
     def splits(self, cv: Any, n_repeats: int, random_state: int) -> list[Split]:
         """Shuffled folds that are stratified for classes and keep groups whole, or those of a given splitter.
 
-        A fold that recurs is no new evidence, so it is given once.
+        A fold that recurs is no new evidence, so it is given once. One that tests only rows of weight zero is left out.
         """
         rows, distinct = np.arange(len(self.y)), {}
         drawn = [(rows[train], rows[test]) for train, test in self._drawn_splits(cv, n_repeats, random_state)]
+        if (weights := self.targets.sample_weight) is not None:
+            drawn = [(train, test) for train, test in drawn if weights[test].any()]
+            if not drawn:
+                raise InputError("Every test row of cv has a sample weight of zero.")
         for split in drawn:
             if (groups := self.targets.groups) is not None and np.isin(groups[split[1]], groups[split[0]]).any():
                 raise InputError(

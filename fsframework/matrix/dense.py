@@ -30,8 +30,7 @@ class DenseMatrix(Matrix):
     def T(self) -> Matrix:
         return DenseMatrix(self._values.T)
 
-    def columns(self, index: Any) -> Matrix:
-        index = self._positions(index)
+    def take_columns(self, index: Array | slice) -> Matrix:
         if isinstance(index, slice) or not self._values.flags.c_contiguous:
             return DenseMatrix(self._values[:, index])
         return DenseMatrix(self._values.take(index, axis=1))

@@ -32,8 +32,10 @@ class Matrix:
     def __new__(cls, values: Any = None, left: Any = None, right: Any = None) -> Matrix:
         if (left is None) != (right is None):
             raise ValueError("A Matrix takes both left and right, or neither.")
-        kind = next(kind for kind in cls.__subclasses__() if kind.holds(values)) if cls is Matrix else cls
-        return super().__new__(kind)
+        if cls is not Matrix:
+            return super().__new__(cls)
+        newest_first = reversed(cls.__subclasses__())
+        return super().__new__(next(kind for kind in newest_first if kind.holds(values)))
 
     @staticmethod
     def holds(values: Any) -> bool:
@@ -49,8 +51,8 @@ class Matrix:
         """The transpose."""
         raise NotImplementedError
 
-    def columns(self, index: Any) -> Matrix:
-        """Take some columns, by a slice, positions or a mask."""
+    def take_columns(self, index: Array | slice) -> Matrix:
+        """`columns`, for a slice or an array of positions."""
         raise NotImplementedError
 
     def scaled(self, factors: Array) -> Matrix:
@@ -75,8 +77,8 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
-        n, d = self.parts().values.shape
-        return n, d
+        shape: tuple[int, int] = self.parts().values.shape
+        return shape
 
     def __matmul__(self, other: Any) -> Array:
         values, left, right = self.parts()
@@ -89,6 +91,17 @@ class Matrix:
             other = other if is_sparse(other) else np.asarray(other)
             result = product(values, other)
         return result if left is None or right is None else minus_outer(result, left, other.T @ right)
+
+    def columns(self, index: Any) -> Matrix:
+        """Take some columns, by a slice, positions or a mask. As in NumPy, a single number gives a vector."""
+        if isinstance(index, slice):
+            return self.take_columns(index)
+        positions = np.asarray(index)
+        if positions.ndim == 0:
+            return Matrix(self.columns(positions[None]).toarray(copy=False)[:, 0])
+        if positions.dtype == bool:
+            positions = np.arange(self.shape[1])[positions]
+        return self.take_columns(positions.astype(np.intp, copy=False))
 
     def rows(self, index: Any) -> Matrix:
         """Take some rows."""
@@ -108,9 +121,3 @@ class Matrix:
         if copy is False:
             raise ValueError("A Matrix cannot become an array without a copy.")
         return np.asarray(self.toarray(), dtype=dtype)
-
-    def _positions(self, index: Any) -> Array | slice:
-        if isinstance(index, slice):
-            return index
-        positions: Array = np.atleast_1d(index)
-        return np.arange(self.shape[1])[positions] if positions.dtype == bool else positions.astype(np.intp, copy=False)

@@ -35,8 +35,8 @@ class SparseMatrix(Matrix):
         values, left, right = self._parts
         return SparseMatrix(values.T, right, left)
 
-    def columns(self, index: Any) -> Matrix:
-        (values, left, right), index = self._parts, self._positions(index)
+    def take_columns(self, index: Array | slice) -> Matrix:
+        values, left, right = self._parts
         return SparseMatrix(values[:, index], left, None if right is None else right[index])
 
     def scaled(self, factors: Array) -> Matrix:

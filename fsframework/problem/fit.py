@@ -49,7 +49,9 @@ class Fit:
             X, means = data.centered() if has_intercept else (data.X, np.zeros(data.n_features))
             return cls(loss, X, data.Y, data.sample_weight, has_intercept, means, data.squared_norms(has_intercept))
 
-        return data.cached(("fit", loss.identity(), has_intercept), build)
+        identity = loss.identity()
+        shared = data.cached(("fit", identity, has_intercept), build)
+        return shared if shared.loss.identity() == identity else build()  # its owner may have changed that loss since
 
     def value(self, predictions: Array) -> float:
         values = np.asarray(self.loss.value(predictions, self.Y))

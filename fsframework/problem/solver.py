@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -48,6 +48,8 @@ class Solver(Term):
         if reasons := self.objections(objective):
             raise InputError(f"The {self.label} cannot solve this objective: {'; '.join(reasons)}.")
         vet_terms(objective, self.needs_gradients)
+        if start is not None and objective.nonnegative and (start.weights < 0).any():
+            start = replace(start, weights=np.maximum(start.weights, 0.0))
         solution = self.minimize(objective, start)
         if self.needs_gradients and strangers(objective):
             vet_point(resume(objective, solution))

@@ -59,7 +59,7 @@ def alpha_max(objective: Objective, solver: Solver | None = None) -> tuple[float
     """
     unpenalised = objective.with_(alpha=0.0, pinned=(objective.row_weights > 0) | ~objective.free)
     if solver is None or solver.needs_gradients or all(term.is_built_in for term in objective.terms):
-        solver = FastSolver(tol=_UNPENALISED_TOL)
+        solver = FastSolver(tol=_UNPENALISED_TOL, avoid=solver.avoid if isinstance(solver, FastSolver) else ())
     solution = solver.minimize(unpenalised, None)
     largest = float(np.fmax.reduce(entering_alphas(objective, solution), initial=0.0))
     if np.isinf(largest):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -102,7 +103,8 @@ def test_csv_is_utf8_when_redirected_under_another_encoding(table):
     assert "größe 遺伝子" in done.stdout.decode("utf-8")
 
 
-def test_a_file_name_that_the_locale_cannot_decode_is_written_as_utf8(cli, table, tmp_path):
+def test_a_file_name_that_the_locale_cannot_decode_is_written_as_utf8(cli, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("fsframework"), "propagate", False)  # xdist cannot send such a name
     undecoded = table.rename(tmp_path / "données.csv").with_name(
         "données.csv".encode().decode("ascii", "surrogateescape")
     )

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, VarianceThreshold
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -227,3 +227,14 @@ def test_the_random_control_holds_the_kept_features(kind):
     table = pd.DataFrame(noise).add_prefix("g").assign(age=y + 0.1 * noise[:, 0])
     results = evaluate(table, y, kind(keep=["age"]), k=2, cv=3).query("selector == 'random features'")
     assert (results.score.min() > 0.85, set(results.n_selected)) == (True, {2})
+
+
+def test_a_fold_whose_test_rows_have_no_weight_is_left_out():
+    features, labels = problems.classes(90, 12)
+    groups = np.arange(90) // 18
+    weights, cv = 1.0 * (groups > 0), LeaveOneGroupOut()
+    weighted = FeatureSelectorCV([2, 4], cv=cv).fit(features, labels, groups, weights)
+    without = FeatureSelectorCV([2, 4], cv=cv).fit(features[18:], labels[18:], groups[18:])
+    np.testing.assert_allclose(weighted.cv_results_["mean_score"], without.cv_results_["mean_score"])
+    with pytest.raises(InputError, match="weight of zero"):
+        FeatureSelectorCV([2], cv=[(np.arange(18, 90), np.arange(18))]).fit(features, labels, groups, weights)

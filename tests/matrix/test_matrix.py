@@ -99,3 +99,13 @@ def test_every_method_means_the_same_matrix_and_leaves_the_callers_arrays_alone(
     ]:
         np.testing.assert_allclose(np.asarray(result), expected)
     np.testing.assert_array_equal(entries, before)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csc_array])
+def test_one_column_or_row_is_a_vector_as_in_numpy(kind):
+    values = np.arange(12.0).reshape(4, 3) % 5
+    X, centred = Matrix(kind(values)).minus(values.mean(axis=0)), values - values.mean(axis=0)
+    assert X.columns(1).toarray().shape == X.columns(np.int64(-1)).shape == (4,)
+    np.testing.assert_allclose(X.columns(1).toarray(), centred[:, 1])
+    np.testing.assert_allclose(X.rows(2).toarray(), centred[2])
+    assert X.columns(1).T @ values[:, 0] == pytest.approx(centred[:, 1] @ values[:, 0])

@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 
-from fsframework import FeatureSelector
+from fsframework import FeatureSelector, InputError
 
 FOLDER = Path(__file__).parent
 RECIPES = ["auto", "drfs", "sif", "sif-greedy"]
@@ -63,3 +63,12 @@ def test_selectors_with_their_own_terms_can_be_fitted_again_and_mlknn_predicts_t
     for selector in (stored["registered"], stored["objects"]):
         np.testing.assert_allclose(clone(selector).fit(X, y).weights_, selector.weights_, atol=1e-3)
     np.testing.assert_allclose(stored["mlknn"].predict_proba(X[1::20, :3]), stored["probabilities"])
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a class that is stored by value holds Python 3.11's code")
+def test_a_stage_that_was_stored_by_value_finds_the_names_that_it_uses():
+    """The stage subclasses Stage, and calls solve, Matrix, Ranking, best_first and InputError. cloudpickle stored it."""
+    stored = pickle.loads((FOLDER / "own-stage.pickle").read_bytes())
+    np.testing.assert_array_equal(clone(stored).fit(X, y).selected_, stored.selected_)
+    with pytest.raises(InputError, match="too few"):
+        clone(stored).fit(X[:, :5], y)

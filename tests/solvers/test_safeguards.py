@@ -167,3 +167,30 @@ def test_an_objective_that_falls_along_a_line_has_no_minimum():
 
     with pytest.raises(InputError, match="no minimum.*'Reward'"):
         solve(X, y, loss="huber", regularizers=[Reward(strength=1e3)])
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber", "logistic"])
+def test_a_signed_warm_start_ends_at_the_nonnegative_optimum(loss):
+    objective, solver = pose(X, y, loss=loss, alpha=5.0, tol=1e-8)
+    signed, bounded = solver.solve(objective), objective.with_(nonnegative=True)
+    assert signed.weights.min() < 0
+    warm = solver.solve(bounded, signed)
+    assert warm.weights.min() == 0
+    assert warm.objective == pytest.approx(solve(X, y, loss=loss, alpha=5.0, nonnegative=True, tol=1e-8).objective)
+
+
+def test_changing_a_loss_does_not_change_the_solutions_of_its_equals():
+    objective, solver = pose(X, y, loss={"name": "huber", "delta": 0.1}, alpha=5.0, tol=1e-8)
+    first = solver.solve(objective).objective
+    equal = type(objective.loss)(delta=0.1)
+    objective.loss.set_params(delta=5.0)
+    assert solver.solve(objective.with_()).objective > 1.5 * first
+    assert solver.solve(objective.with_(loss=equal)).objective == pytest.approx(first)
+
+
+def test_the_search_for_alphas_maximum_avoids_the_same_methods():
+    weights = np.r_[0.0, np.ones(23)]
+    objective, solver = pose(X, y, alpha=1.0, penalty_weights=weights)
+    assert alpha_max(objective, solver)[1].methods == ["linear-features"]
+    solver.avoid = ["linear-features"]
+    assert alpha_max(objective, solver)[1].methods == ["linear-iterative"]
