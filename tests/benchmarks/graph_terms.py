@@ -12,7 +12,8 @@ BOTH = ["class_laplacian", "global_redundancy"]
 
 def solve_time(X, y, **model):
     objective, solver = pose(X, y, fit_intercept=True, **model)
-    objective = objective.with_(alpha=0.1 * alpha_max(objective)[0])
+    if not objective.sparsity.vanishes:
+        objective = objective.with_(alpha=0.1 * alpha_max(objective)[0])
     assert len(objective.forms) == len(objective.regularizers)  # builds the graphs
 
     def solve():

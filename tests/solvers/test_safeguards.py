@@ -194,3 +194,14 @@ def test_the_search_for_alphas_maximum_avoids_the_same_methods():
     assert alpha_max(objective, solver)[1].methods == ["linear-features"]
     solver.avoid = ["linear-features"]
     assert alpha_max(objective, solver)[1].methods == ["linear-iterative"]
+
+
+def test_the_gram_store_makes_one_copy_of_a_tall_matrix():
+    tall = np.random.default_rng(0).random((100_000, 100))
+    columns = np.arange(100)[::-1]
+    tracemalloc.start()
+    gram = GramStore(Matrix(tall), None).among(columns, 1.0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * tall.nbytes
+    np.testing.assert_allclose(gram, (tall.T @ tall)[::-1, ::-1])

@@ -15,6 +15,7 @@ _COLUMNS_PER_PASS = 24  # columns of the Gram matrix that are worth one pass ove
 _ALWAYS_KEPT, _KEPT_PER_COLUMN = 1024, 3  # beyond both, the store is emptied
 _GROWTH, _LEAST_GROWTH = 1.5, 64
 _SETTLED_OFFSET = 1e-26  # the share of the loss that moving the intercept could still gain
+_COPIED_AT_ONCE = 1 << 21  # entries, so that a tall X is not held a third time on its way into the store
 _CANCELLATION = 1e-4  # a loss that falls below this share of its parts has lost too many digits
 
 
@@ -86,7 +87,10 @@ class GramStore:
         if self._X.is_sparse:
             self._held = self._X.columns(self._order)
         else:
-            self._dense[old:size] = self._X.columns(new).toarray(copy=False).T
+            width, added_rows = max(_COPIED_AT_ONCE // self._X.shape[0], VECTOR), self._dense[old:size]
+            for first in range(0, len(new), width):
+                batch = slice(first, first + width)
+                added_rows[batch] = self._X.columns(new[batch]).toarray(copy=False).T
             self._held = Matrix(self._dense[:size].T)
         added = self._held.columns(slice(old, size)).weighted(self._weights)
         self._gram[old:size, old:size] = added.T @ added
