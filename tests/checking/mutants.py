@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from fsframework import ImplicitMatrix, Loss, QuadraticForm, Regularizer, Sparsity
+from tests.terms_for_tests import LogSum
 
 
 @dataclass
@@ -177,15 +178,8 @@ class SmoothedGroups(Mutable, Regularizer):
 
 
 @dataclass
-class LogPenalty(Mutable, Regularizer):
-    on_magnitudes = True
+class LogPenalty(Mutable, LogSum):
     flaws = ("majorant_slope", "majorant_below")
-
-    def value(self, W, data):
-        return np.log1p(W).sum()
-
-    def gradient(self, W, data):
-        return 1 / (1 + W)
 
     def cvxpy_majorant(self, W, anchor, data):
         size = np.abs(anchor)
