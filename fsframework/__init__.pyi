@@ -29,6 +29,7 @@ from .graphs.edges import read_edges as read_edges
 from .graphs.laplacian import laplacian as laplacian
 from .graphs.neighbors import class_graphs as class_graphs
 from .graphs.neighbors import feature_graph as feature_graph
+from .graphs.neighbors import sample_graph as sample_graph
 from .matrix.interface import Matrix as Matrix
 from .problem.solution import Solution as Solution
 from .problem.solver import Solver as Solver
@@ -40,6 +41,7 @@ from .solving.functions import solve as solve
 from .solving.functions import solve_path as solve_path
 from .terms.loss import Curvature as Curvature
 from .terms.loss import Loss as Loss
+from .terms.proximal import ProximalRegularizer as ProximalRegularizer
 from .terms.quadratic import ImplicitMatrix as ImplicitMatrix
 from .terms.quadratic import QuadraticForm as QuadraticForm
 from .terms.regularizer import Regularizer as Regularizer

@@ -1,5 +1,6 @@
 """What only the author of a stage or a solver needs. docs/extending.md describes each name."""
 
+from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point
 from fsframework.problem.solution import solution_at
@@ -24,6 +25,7 @@ __all__ = [
     "best_first",
     "entering_alphas",
     "linear_method",
+    "on_features",
     "padded_zeros",
     "progress",
     "require_memory",
@@ -33,5 +35,6 @@ __all__ = [
     "thread_map",
     "weights_from_scorer",
     "why_empty",
+    "with_groups",
     "without_unusable_features",
 ]

@@ -13,6 +13,7 @@ from fsframework.checking.lower_points import lowest_value
 from fsframework.checking.report import CheckReport
 from fsframework.checking.residual import plain_residual, plain_value
 from fsframework.probing.fault import KINK, NOT_SEPARABLE
+from fsframework.problem.grouping import on_features
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 from fsframework.problem.residual import has_residual
@@ -23,8 +24,9 @@ from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.path import entering_alphas, why_empty
 from fsframework.solvers.reference.forms import is_convex_form
 from fsframework.solvers.reference.program import Program, has_cvxpy_form
+from fsframework.solvers.reference.screening import next_rows
 from fsframework.solvers.reference.solver import CvxpySolver
-from fsframework.solving.posing import pose
+from fsframework.solving.posing import checked_start, pose
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
 
@@ -37,12 +39,12 @@ _MOST_WEIGHTS, _MOST_ENTRIES = 1000, 500_000
 _MOST_PREDICTIONS = 100_000
 
 
-def cross_check(X: Any, Y: Any, *, max_features: int | None = None, **arguments: Any) -> CheckReport:
+def cross_check(X: Any, Y: Any, *, max_features: int | None = None, start: Any = None, **arguments: Any) -> CheckReport:
     """Solve, then check the solution with plain NumPy and with cvxpy.
 
     Parameters
     ----------
-    X, Y, **arguments
+    X, Y, start, **arguments
         As in `solve`, except that ``tol`` is 1e-8 by default.
     max_features : int, optional
         The most rows of W that cvxpy gets. By default, as many as it solves in a few seconds.
@@ -53,12 +55,15 @@ def cross_check(X: Any, Y: Any, *, max_features: int | None = None, **arguments:
     """
     if "solver" not in arguments:
         arguments.setdefault("tol", CHECK_TOL)
-    return check_objective(*pose(X, Y, **arguments), max_features)
+    objective, solver = pose(X, Y, **arguments)
+    return check_objective(objective, solver, max_features, checked_start(start, objective))
 
 
 @serial_blas()
 @np.errstate(all="ignore")  # probes go where formulas overflow
-def check_objective(objective: Objective, solver: Solver, max_features: int | None = None) -> CheckReport:
+def check_objective(
+    objective: Objective, solver: Solver, max_features: int | None = None, start: Solution | None = None
+) -> CheckReport:
     """`cross_check` for an objective that is already built."""
     if max_features is not None and max_features < 1:
         raise InputError(f"max_features must be at least 1, not {max_features}.")
@@ -74,21 +79,22 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the report gives the residual
         try:
-            solution = solver.solve(objective)
+            solution = solver.solve(objective, start)
         except InputError as error:
             if not (faults or isinstance(error, PluginError)):
                 raise
             return _report_without_a_solution(objective, [*failures, f"The solver has stopped. {error}"])
-    point = Point.at(objective, solution.weights, solution.intercept)
+    point = Point.at(objective, solution.weights, solution.intercept).with_multipliers(solution.multipliers)
     around = [(term, fault) for term in objective.terms for fault in faults_around(term, point)]
     failures += [fault.sentence(term) for term, fault in around if fault.kind != KINK]
     kinked = [
         term.label for term in objective.terms if any(fault.kind == KINK for fault in faults_at(term, point, True))
     ]
-    is_smooth = has_residual(objective) and not kinked
+    by_cvxpy = not solver.suited_to(objective).needs_gradients  # which gives no multipliers
+    is_smooth = has_residual(objective) and not kinked and not (by_cvxpy and objective.has_kinks)
 
     convex = not failures and all(_is_shown_convex(term, objective) for term in objective.terms)
-    report = CheckReport(solution, convex, plain_value(point), plain_residual(point) if is_smooth else np.nan)
+    report = CheckReport(solution, convex, plain_value(point, True), plain_residual(point) if is_smooth else np.nan)
     for failure in dict.fromkeys(failures):
         report.add(False, failure)
     if not failures:
@@ -104,9 +110,22 @@ def check_objective(objective: Objective, solver: Solver, max_features: int | No
     except InputError as error:
         report.add(False, str(error))
     if not is_smooth and (report.features is None or len(report.features) < np.count_nonzero(objective.free)):
-        report.add(False, "Without a residual, only cvxpy on all rows could vouch for the solution.")
+        _check_other_rows(point, report)
     _search_for_a_lower_point(point, report)
+    report.solution = on_features(objective, solution)
     return report
+
+
+def _check_other_rows(point: Point, report: CheckReport) -> None:
+    """Without a residual, cvxpy has to vouch for the rows that it was not given too."""
+    objective = point.objective
+    if report.features is None or not objective.terms_for_cvxpy_alone or not report.ok:
+        report.add(False, "Without a residual, only cvxpy on all rows could vouch for the solution.")
+        return
+    is_whole = next_rows(point, report.features) is None
+    report.add(
+        is_whole, f"A proximal gradient step by cvxpy on all rows lets {'no' if is_whole else 'an'} other row in."
+    )
 
 
 def _report_without_a_solution(objective: Objective, failures: list[str]) -> CheckReport:
@@ -180,8 +199,21 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
             f"cvxpy did not run: samples x targets is above {_MOST_PREDICTIONS:,}. Give max_features to run it.",
         )
         return
-    rows = report.features = _subproblem_rows(point, report, max_features)
-    program = Program(objective, rows, point.W)
+    rows = _subproblem_rows(point, report, max_features)
+    program = Program(objective, rows, point)
+    while max_features is None and program.burden > 1 and len(rows) > len(objective.whole_groups(point.support)):
+        others = np.setdiff1d(rows, objective.whole_groups(point.support))
+        nearest = [j for j in _nearest_to_entering(objective, report.solution) if j in others][: len(others) // 2]
+        fewer = objective.whole_groups(np.sort(np.r_[point.support, nearest]).astype(np.intp))
+        if not 0 < len(fewer) < len(rows):
+            break
+        rows, program = fewer, Program(objective, fewer, point)
+    if max_features is None and program.burden > 1:
+        report.features = None
+        report.add(None, "cvxpy did not run: a regularizer's cones are too large for it. Give max_features to run it.")
+        return
+    report.features = rows
+    _note_the_rows(point, rows, report)
     at_solution = program.value_at(point)
     if not _agree(at_solution, report.objective, objective):
         report.add(
@@ -224,21 +256,25 @@ def _subproblem_rows(point: Point, report: CheckReport, max_features: int | None
     free, (n, r) = np.flatnonzero(objective.free), objective.data.Y.shape
     limit = max_features or max(min(_MOST_WEIGHTS // r, _MOST_ENTRIES // (n * r)), 2)
     if len(free) <= limit:
-        return free
+        return objective.whole_groups(free)
     nearest = _nearest_to_entering(objective, solution)
     support = np.argsort(-solution.row_norms, kind="stable")[: len(point.support)]
+    if np.isnan(report.residual) and max_features is None:  # nothing else vouches for the support
+        limit = max(limit, 2 * len(support))
     n_support = min(len(support), limit - min(limit // 5, len(nearest)))
     n_nearest = min(limit - n_support, len(nearest), max(len(support) // 2, 10))
-    held = "" if n_support == len(support) else f" of {len(support)}"
-    report.add(
-        None,
-        f"The data are too large for cvxpy. It gets {n_support}{held} features of the support and the "
-        f"{n_nearest} nearest "
-        f"to entering, with the full problem's graphs. The other {len(free) - n_support - n_nearest} "
-        "rows stay as they are. "
-        "The residual covers all rows.",
-    )
-    return np.sort(np.r_[support[:n_support], nearest[:n_nearest]])
+    return objective.whole_groups(np.sort(np.r_[support[:n_support], nearest[:n_nearest]]))
+
+
+def _note_the_rows(point: Point, rows: Array, report: CheckReport) -> None:
+    if not (n_others := np.count_nonzero(point.objective.free) - len(rows)):
+        return
+    n_support = np.count_nonzero(point.W[rows].any(axis=1))
+    held = "" if n_support == len(point.support) else f" of {len(point.support)}"
+    given = f"It gets {n_support}{held} features of the support and the {len(rows) - n_support} nearest to entering"
+    rest = f"The other {n_others} rows stay as they are."
+    covered = "" if np.isnan(report.residual) else " The residual covers all rows."
+    report.add(None, f"The data are too large for cvxpy. {given}, with the full problem's graphs. {rest}{covered}")
 
 
 def _nearest_to_entering(objective: Objective, solution: Solution) -> Array:

@@ -14,10 +14,10 @@ from fsframework.probing.proxes import prox_faults, telling_sizes
 from fsframework.probing.slopes import slope_faults
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
 from fsframework.problem.point import Point
-from fsframework.problem.vetting import faults_at, is_only_a_form, surface_of
+from fsframework.problem.vetting import faults_at, is_only_a_form, kink_faults, needed_method, surface_of
 from fsframework.solvers.reference import form_faults as cvxpy_forms
 from fsframework.solvers.reference.forms import least_curvature
-from fsframework.terms.base import checked_gradient
+from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
@@ -26,7 +26,8 @@ _SCALES = 10.0 ** np.arange(-3, 5)
 _FROM_ZERO = np.geomspace(1e-4, 1e4, 81)  # the steps of a walk, as sizes of entries
 _AROUND = np.concatenate([-np.geomspace(10, 1e-3, 17), [0.0], np.geomspace(1e-3, 10, 17)])  # as shares of a move
 _MOST_PREDICTIONS = 2000
-_PROX_TOLERANCE = 1e-9
+_PROX_TOLERANCE, _KINK_TOLERANCE = 1e-9, 1e-7
+_STEP_FACTORS = (0.03, 1.0, 10.0)
 _LEVELS = (0.02, 0.7, 40.0)
 _STEPS = (0.003, 0.2, 0.9)
 _LONG_STEP = 12.0  # only a convex prox has to be right for it
@@ -36,7 +37,7 @@ def term_faults(term: Loss | Sparsity | Regularizer, data: Data, nonnegative: bo
     """One fault of each kind that the probes find. With ``nonnegative``, a regularizer meets only ``W >= 0``."""
     random = np.random.default_rng(0)
     if isinstance(term, Loss):
-        return _one_of_each_kind(_loss_faults(term.for_task(data.task), data.Y, random))
+        return _one_of_each_kind(_loss_faults(term.for_task(data.task), data, random))
     if isinstance(term, Sparsity):
         return _one_of_each_kind(_sparsity_faults(term, data.n_targets, random))
     return _one_of_each_kind(_regularizer_faults(term, data, nonnegative, random))
@@ -49,7 +50,7 @@ def faults_around(term: Loss | Sparsity | Regularizer, point: Point) -> list[Fau
     if not (isinstance(term, Sparsity) or is_only_a_form(term)):
         surface = surface_of(term, objective)
         seen = point.model.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
-        for direction in (seen, *_directions(surface, random)):
+        for direction in (seen, *_directions(surface, random)) if len(seen) else ():
             direction = direction * (np.abs(seen).max() or surface.scale) / (np.abs(direction).max() or 1.0)
             steps = _AROUND[[not surface.nonnegative or (seen + step * direction).min() >= 0 for step in _AROUND]]
             faults += line_faults(surface, seen, direction, steps, bool(term.convex), random)
@@ -110,7 +111,8 @@ def _chord_faults(surface: Surface, scale: float, random: np.random.Generator) -
             yield from line_faults(values_only, point, way, np.array([-1.0, 0.0, 1.0]), True, random)
 
 
-def _loss_faults(loss: Loss, Y: Array, random: np.random.Generator) -> Iterator[Fault]:
+def _loss_faults(loss: Loss, data: Data, random: np.random.Generator) -> Iterator[Fault]:
+    Y = data.Y
     if loss.is_built_in:  # any other may hold a number for each sample
         Y = Y[:: -(-Y.size // _MOST_PREDICTIONS)]
     if np.shape(loss.value(np.zeros(Y.shape), Y))[:1] != (len(Y),):
@@ -119,6 +121,7 @@ def _loss_faults(loss: Loss, Y: Array, random: np.random.Generator) -> Iterator[
     surface = loss_surface(loss, Y)
     _require_a_gradient_or_cvxpy(loss, surface)
     yield from _surface_faults(surface, loss.convex, random)
+    yield from kink_faults(loss, surface, data, _prox_trials(surface), _KINK_TOLERANCE, random)
     if surface.gradient is not None:
         for where, point in (("where the predictions equal the targets", Y), ("at margins of 1", 2.0 * (Y > 0) - 1)):
             yield from slope_faults(surface, point, where, random)
@@ -134,15 +137,21 @@ def _loss_faults(loss: Loss, Y: Array, random: np.random.Generator) -> Iterator[
 
 def _require_a_gradient_or_cvxpy(term: Loss | Regularizer, surface: Surface) -> None:
     if surface.gradient is not None:
-        checked_gradient(term, surface.gradient(np.zeros(surface.shape)), surface.shape)
-    elif not (term.provides("cvxpy_expression") or term.provides("cvxpy_majorant")):
-        raise term.missing("gradient")
+        checked_result(term, "gradient", surface.gradient(np.zeros(surface.shape)), surface.shape)
+    elif not (term.has_prox or term.provides("cvxpy_expression") or term.provides("cvxpy_majorant")):
+        raise term.missing(needed_method(term))
+
+
+def _prox_trials(surface: Surface) -> Iterator[tuple[float, float]]:
+    return product((*_SCALES[::2], surface.scale), _STEP_FACTORS)
 
 
 def _regularizer_faults(
     term: Regularizer, data: Data, nonnegative: bool, random: np.random.Generator
 ) -> Iterator[Fault]:
     surface = regularizer_surface(term, data, nonnegative)
+    if not surface.shape[0]:  # an operator without rows
+        return
     points = [surface.random_point(scale, random) for scale in (*_SCALES, surface.scale)]
     if term.is_form and (form := term.form(data)):
         yield from implicit_matrix_faults(form, data.n_features, term.on_magnitudes, random)
@@ -153,6 +162,7 @@ def _regularizer_faults(
     if not is_only_a_form(term):
         _require_a_gradient_or_cvxpy(term, surface)
         yield from _surface_faults(surface, bool(term.convex), random)
+        yield from kink_faults(term, surface, data, _prox_trials(surface), _KINK_TOLERANCE, random)
         for point in points if term.on_magnitudes else ():
             yield from _falling_faults(surface, point, "on_magnitudes = True is false", random)
     yield from cvxpy_forms.regularizer_form_faults(term, data, surface, points, random)

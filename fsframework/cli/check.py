@@ -11,7 +11,7 @@ from fsframework.checking.comparison import CHECK_TOL, check_objective
 from fsframework.cli import inputs
 from fsframework.config.recipes import load_recipe
 from fsframework.problem.solver import Solver
-from fsframework.selection.counts import feature_count
+from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import run_stages
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.terms.base import walk
@@ -21,9 +21,9 @@ def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
     data = inputs.all_rows(inputs.read(arguments.data, arguments), arguments)
-    k = feature_count(inputs.parse_count(arguments.k), data.n_features, len(data.keep))
+    k = choice_count(inputs.parse_count(arguments.k), data)
     reports = []
-    for stage, chosen, budget, _ in run_stages(stages, data, k):
+    for stage, chosen, budget, *_ in run_stages(stages, data, k):
         if (objective := stage.solved_objective(data, chosen, budget)) is None:
             inputs.note("The %s has no objective to check.", stage.label)
             continue

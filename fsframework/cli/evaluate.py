@@ -33,8 +33,7 @@ def run(arguments: SimpleNamespace) -> None:
     datasets = [inputs.read(source, arguments) for source in arguments.data]
     keep = inputs.kept_features(arguments, datasets[0].feature_names)
     selectors = {
-        name: FeatureSelector(recipe=each, keep=keep, class_weight=arguments.class_weight)
-        for name, each in stages.items()
+        name: FeatureSelector(recipe=each, keep=keep, **inputs.data_options(arguments)) for name, each in stages.items()
     }
     check_outputs([arguments.output, arguments.report], inputs.input_files(arguments, datasets, recipes, every_stage))
     protocol = (

@@ -104,7 +104,7 @@ def input_files(
         *(source for dataset in datasets for source in dataset.sources),
         *map(Path, recipes),
         *(arguments.plugins or ()),
-        *(value for value in parameters if isinstance(value, Path)),
+        *(value for value in [*parameters, arguments.feature_groups] if isinstance(value, Path)),
     ]
 
 
@@ -114,6 +114,11 @@ def kept_features(arguments: SimpleNamespace, names: list[str]) -> list[str]:
     return [name for kept in levels for name in ([kept] if kept in names else levels[kept] or [kept])]
 
 
+def data_options(arguments: SimpleNamespace) -> dict[str, Any]:
+    """The options that a selector takes as they are."""
+    return {"class_weight": arguments.class_weight, "feature_groups": arguments.feature_groups}
+
+
 def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
     """All rows of a data set, with empty cells filled."""
     names = dataset.feature_names
@@ -121,7 +126,7 @@ def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
     if features.has_empty_cells:
         note("Filled each empty cell with the median of its column.")
     keep = kept_features(arguments, names)
-    data = training_data(features.filled(features), targets, class_weight=arguments.class_weight, keep=keep)
+    data = training_data(features.filled(features), targets, keep=keep, **data_options(arguments))
     if constant := int(np.count_nonzero(~data.usable)):
         note("%d constant column(s) rank last.", constant)
     return data

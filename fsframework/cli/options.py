@@ -36,6 +36,9 @@ Settings = Annotated[
     Option("--set", metavar="TERM.KEY=VALUE", help="Override a parameter of the recipe. Repeatable."),
 ]
 Keep = Annotated[list[str] | None, Option(metavar="NAME", help="A feature to select always, unpenalised. Repeatable.")]
+FeatureGroups = Annotated[
+    Path | None, Option(metavar="FILE.gmt", help="Sets of features to select together. -k then counts sets.")
+]
 ClassWeight = Annotated[str | None, Option(metavar="balanced", help="Give every class the same total weight.")]
 SampleWeight = Annotated[str | None, Option(metavar="NAME", help="The column that holds each row's weight.")]
 Plugins = Annotated[

@@ -15,7 +15,8 @@ from fsframework.data.training import Data
 from fsframework.files.dataset import Dataset
 from fsframework.output.summary import feature_rows, feature_table, versions
 from fsframework.output.writing import check_outputs, write_atomically
-from fsframework.selection.counts import feature_count
+from fsframework.problem.grouping import on_features
+from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import Selection, run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
@@ -34,13 +35,15 @@ def run(arguments: SimpleNamespace) -> None:
         [arguments.output, arguments.report], inputs.input_files(arguments, [dataset], [arguments.recipe], stages)
     )
     data = inputs.all_rows(dataset, arguments)
-    selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
+    selection = run_recipe(stages, data, choice_count(k, data))
 
     task = {"classes": "classes", "multilabel": "labels", "regression": "real-valued target(s)"}[data.task]
     inputs.note(
         "Selected %d of %d features for %d %s with the recipe %s.",
         *(len(selection.selected), data.n_features, data.n_targets, task, arguments.recipe),
     )
+    if groups := selection.selected_groups:
+        inputs.note("They are the members of %d of %d groups.", len(groups), len(data.choices))
     if inactive := int(selection.inactive.sum()):
         inputs.note(
             "%d of them have no weight in the model, and are ordered by how near they are to entering it.",
@@ -49,12 +52,15 @@ def run(arguments: SimpleNamespace) -> None:
     rows = feature_rows(selection, data.feature_names, data.target_names)
     match output_format:
         case Format.csv:
-            columns = ("rank", "feature", "score")
+            columns = ["rank", "feature", "score", *["group"] * bool(groups)]
             text = csv_text([columns, *([row[column] for column in columns] for row in rows)])
         case Format.json:
             figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value)}
             header = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": rows}
             record = {"recipe": {"stages": describe(stages)}, "options": inputs.recorded_options(arguments)}
+            if groups:
+                named = {str(name): [data.feature_names[j] for j in members] for name, members in groups.items()}
+                header["groups"] = [{"group": name, "features": members} for name, members in named.items()]
             text = json_text(header | record | {"diagnostics": figures, "versions": versions()})
         case _:
             text = table_text(*feature_table(rows))
@@ -68,13 +74,14 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
     from fsframework.evaluation.resampling import stability
     from fsframework.output.page import selection_report
 
-    k, path, frequencies = len(selection.selected), None, None
+    k, path, frequencies = len(selection.selected_groups or selection.selected), None, None
     objective = stages[0].solved_objective(data, data.keep, k - len(data.keep))
     if objective is not None and objective.alpha > 0:
         largest = max(alpha_max(objective)[0], objective.alpha)
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
+        path = [on_features(objective, solution) for solution in path]
     if arguments.resamples > 1:
-        selector = FeatureSelector(k, stages, keep=data.keep, class_weight=arguments.class_weight, task=data.task)
+        selector = FeatureSelector(k, stages, keep=data.keep, task=data.task, **inputs.data_options(arguments))
         try:
             frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
         except InputError as error:

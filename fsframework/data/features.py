@@ -13,7 +13,6 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.columns import column_ranges, compact, with_short_indices
-from fsframework.matrix.interface import Matrix
 from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
 
@@ -68,33 +67,48 @@ class Features:
 
     def positions(self, features: Any, argument: str) -> Array:
         """The column positions of features given by name or position, without repeats."""
-        features = [] if features is None else [features] if np.isscalar(features) else list(features)
-        by_name = {name: j for j, name in enumerate(self.names)} if features else {}
+        return np.array(self.position_list(features, argument), dtype=np.intp)
+
+    def position_list(self, features: Any, argument: str) -> list[int]:
+        """`positions` as a list."""
+        features = [] if features is None else features if isinstance(features, list) else _as_list(features)
         positions, d = [], self.shape[1]
         for feature in features:
-            if isinstance(feature, str):
-                if feature not in by_name:
-                    hint = nearest_hint(feature, by_name)
-                    raise InputError(f"{argument} names {feature!r}, which is not a feature. {hint}")
-                positions.append(by_name[feature])
-            elif isinstance(feature, int | np.integer) and not isinstance(feature, bool) and 0 <= feature < d:
+            if type(feature) is int and 0 <= feature < d:
+                positions.append(feature)
+            elif isinstance(feature, np.integer) and 0 <= feature < d:
                 positions.append(int(feature))
-            else:
+            elif not isinstance(feature, str):
                 raise InputError(f"{argument} takes feature names or positions from 0 to {d - 1}, not {feature!r}.")
-        return np.array(list(dict.fromkeys(positions)), dtype=np.intp)
+            elif feature in self._by_name:
+                positions.append(self._by_name[feature])
+            else:
+                hint = nearest_hint(feature, self._by_name)
+                raise InputError(f"{argument} names {str(feature)!r}, which is not a feature. {hint}")
+        return list(dict.fromkeys(positions))
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
 
     def require_finite(self) -> None:
         lowest, highest = self.ranges
         finite = np.isfinite(lowest) & np.isfinite(highest)
         if not finite.all():
             column = int(np.argmin(finite))
-            entries = Matrix(self.values[:, [column]]).toarray().ravel()
+            entries = self.values[:, [column]].toarray().ravel() if is_sparse(self.values) else self.values[:, column]
             row = int(np.argmin(np.isfinite(entries)))
             what = "NaN" if np.isnan(entries[row]) else "infinity"
             raise InputError(
                 f"X contains {what} in {column_label(column, self.given_names)}, row {row} (counting from 0). "
                 "Impute or remove such values first."
             )
+
+
+def _as_list(features: Any) -> list[Any]:
+    if isinstance(features, set | frozenset):  # the order of a set of names changes from run to run
+        return sorted(features, key=str)
+    return [features] if np.isscalar(features) else list(features)
 
 
 def default_names(n_features: int) -> list[str]:

@@ -70,15 +70,15 @@ class Targets:
         return replace(self, Y=np.ascontiguousarray(self.Y[:, present]), names=self.names[present])
 
 
-def weight_vector(weights: Any, length: int, name: str) -> Array:
+def weight_vector(weights: Any, length: int, name: str, may_be_infinite: bool = False) -> Array:
     try:
         vector = np.array(weights, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be numbers.") from None
     if vector.shape != (length,):
         raise InputError(f"{name} must have shape ({length},), but its shape is {vector.shape}.")
-    if not (np.isfinite(vector) & (vector >= 0)).all():
-        raise InputError(f"{name} must be finite and not negative.")
+    if not ((may_be_infinite | np.isfinite(vector)) & (vector >= 0)).all():
+        raise InputError(f"{name} must be {'numbers' if may_be_infinite else 'finite'} and not negative.")
     return vector
 
 

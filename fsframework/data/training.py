@@ -12,6 +12,7 @@ import numpy as np
 from fsframework.base.aliases import Array, Task
 from fsframework.data.columns import first_copies
 from fsframework.data.features import Features
+from fsframework.data.groups import FeatureGroups
 from fsframework.data.targets import Targets
 from fsframework.data.workspace import Workspace
 from fsframework.matrix.interface import Matrix
@@ -38,6 +39,9 @@ class Data:
         The features that are not usable although they vary.
     is_centered : bool
         Whether the columns of X are known to have a mean of zero.
+    feature_groups : FeatureGroups or None
+    stands_for : ndarray or None
+        If a model has repeated the columns for groups that overlap, the caller's position of each column.
     workspace : Workspace
     """
 
@@ -48,6 +52,8 @@ class Data:
     penalty_weights: Array | None = None
     left_out: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     is_centered: bool = False
+    feature_groups: FeatureGroups | None = None
+    stands_for: Array | None = None
     workspace: Workspace = field(default_factory=Workspace, init=False, repr=False)
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -110,6 +116,29 @@ class Data:
         return usable
 
     @cached_property
+    def choices(self) -> FeatureGroups:
+        """What a selector chooses among, and what k counts: the groups, or else each feature alone."""
+        return self.feature_groups or FeatureGroups.of_one_feature(self.n_features)
+
+    def available(self, chosen: Array) -> Array:
+        """A mask of the `choices` that have a usable feature beyond those that are chosen."""
+        is_new = self.usable.copy()
+        is_new[chosen] = False
+        return self.choices.largest(is_new)
+
+    def rows_for(self, features: Array) -> Array:
+        """The positions of the columns that stand for some of the caller's features."""
+        return features if self.stands_for is None else np.flatnonzero(np.isin(self.stands_for, features))
+
+    def by_feature(self, rows: Array, combine: Any = np.add, empty: float = 0.0) -> Array:
+        """Combine the rows of an array that stand for one of the caller's features, by default into their sum."""
+        if self.stands_for is None:
+            return rows
+        combined = np.full((self.stands_for.max() + 1, *rows.shape[1:]), empty)
+        combine.at(combined, self.stands_for, rows)
+        return combined
+
+    @cached_property
     def typical_weight(self) -> float:
         """The weight with which a typical column would explain a tenth of the targets' spread."""
         norms, spread = self.squared_norms(), float(self.centered_targets().std())
@@ -162,6 +191,10 @@ class Data:
             preference = np.ones(self.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
             preference[self.keep] = -1.0
             candidates = np.flatnonzero(self.usable)
+            if groups := self.feature_groups:  # a group needs all of its columns, whoever else has the same
+                candidates = np.setdiff1d(candidates, groups.members[groups.sizes[groups.owners] > 1])
+            if not len(candidates):
+                return None
             first = first_copies(self.X, candidates[np.argsort(preference[candidates], kind="stable")], signed)
             if len(first) == len(candidates):
                 return None  # caching ``self`` would keep it alive until the next garbage collection

@@ -10,6 +10,7 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.columns import z_scores
 from fsframework.data.features import Features, as_features, column_label
+from fsframework.data.group_input import as_feature_groups
 from fsframework.data.targets import Targets, weight_vector
 from fsframework.data.tasks import encode_targets
 from fsframework.data.training import Data
@@ -46,12 +47,14 @@ def checked_rows(
     return features, targets.weighted(sample_weight)
 
 
-def given_data(X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None) -> Data:
+def given_data(
+    X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None, feature_groups: Any = None
+) -> Data:
     """Data for ``solve``: checked, and otherwise as given."""
     features, targets = checked_rows(X, Y, task, sample_weight, as_given=True)
     features, targets = counted_rows(features, targets.weighted(class_weight=class_weight))
     features = replace(features, values=features.values.astype(float, copy=False))
-    data = Data(Matrix(features.values), features, targets)
+    data = Data(Matrix(features.values), features, targets, feature_groups=as_feature_groups(feature_groups, features))
     if not (is_finite := np.isfinite(data.squared_norms())).all():
         features.require_finite()
         column = column_label(int(np.argmin(is_finite)), features.given_names)
@@ -73,6 +76,7 @@ def training_data(
     class_weight: Any = None,
     keep: Any = None,
     penalty_weights: Any = None,
+    feature_groups: Any = None,
 ) -> Data:
     """Data for a recipe, with X z-scored unless ``standardize`` is false."""
     features, targets = counted_rows(features, targets.weighted(class_weight=class_weight))
@@ -85,7 +89,10 @@ def training_data(
         raise InputError("Every column of X is constant, so there is nothing to choose between.")
     X = z_scores(features.compact, targets.sample_weight, lowest, highest) if standardize else Matrix(features.compact)
     kept, weights = features.positions(keep, "keep"), per_feature_weights(penalty_weights, features)
-    return Data(X, features, targets, kept, weights, is_centered=standardize)
+    groups = as_feature_groups(feature_groups, features)
+    return Data(
+        X, features, targets, kept, weights, is_centered=standardize, feature_groups=groups and groups.apart(kept)
+    )
 
 
 def counted_rows(features: Features, targets: Targets) -> tuple[Features, Targets]:
@@ -105,7 +112,7 @@ def per_feature_weights(weights: Any, features: Features) -> Array | None:
         weights = np.ones(features.shape[1], dtype=object)
         for feature, position in zip(named, features.positions(named, "penalty_weights"), strict=True):
             weights[position] = named[feature]
-    return weight_vector(weights, features.shape[1], "penalty_weights")
+    return weight_vector(weights, features.shape[1], "penalty_weights", may_be_infinite=True)
 
 
 def _require_same_index(X: Any, other: Any, name: str) -> None:

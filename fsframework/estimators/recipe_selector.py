@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
@@ -18,12 +19,12 @@ from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
 from fsframework.data.training import Data
 from fsframework.data.validation import selection_data
-from fsframework.selection.counts import feature_count
+from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.terms.base import term_name, walk
 
-_DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights")
+_DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights", "feature_groups")
 
 
 class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -52,10 +53,12 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return self._fit_stages(X, data, stages, self.n_features_to_select)
 
     def _fit_stages(self, X: Any, data: Data, stages: list[Stage], k: Any) -> Self:
-        selection = run_recipe(stages, data, feature_count(k, data.n_features, len(data.keep)))
+        selection = run_recipe(stages, data, choice_count(k, data))
         validate_data(self, X if hasattr(X, "columns") else data.raw, skip_check_array=True)
         for name, value in vars(selection).items():
             setattr(self, f"{name}_", value)
+        self.group_members_ = selection.selected_groups
+        self.selected_groups_ = None if self.group_members_ is None else list(self.group_members_)
         self.task_, self.target_names_ = data.task, data.target_names
         self.recipe_ = {"stages": describe(stages)}
         return self
@@ -95,6 +98,11 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         registry.adopt(state.pop("_registrations"))
+        # A pickle from before a parameter or a result existed gets its default.
+        parameters = inspect.signature(type(self)).parameters.values()
+        state = {each.name: each.default for each in parameters if each.default is not each.empty} | state
+        if "selected_" in state:
+            state = {"selected_groups_": None, "group_members_": None} | state
         super().__setstate__(state)
 
 
@@ -114,7 +122,10 @@ class FeatureSelector(RecipeSelector):
     keep : list of str or int, optional
         Covariates that are always selected and never penalised. They count towards k.
     penalty_weights : array of shape (d,) or dict by feature, optional
-        A factor on each feature's sparsity penalty.
+        A factor on each feature's sparsity penalty. Infinity keeps a feature out of the model.
+    feature_groups : array of shape (d,), dict or Path, optional
+        A group's id for each feature, a dict from a group's name to its features, or a GMT file. Whole groups are then
+        selected, and k counts them. A feature in no group is a group of its own.
     class_weight : "balanced" or dict, optional
     standardize : bool
         Z-score the columns internally. ``transform`` always returns the caller's own values.
@@ -123,9 +134,14 @@ class FeatureSelector(RecipeSelector):
     Attributes
     ----------
     selected_ : ndarray of shape (k,)
-        Column positions, best first.
+        Column positions, best first. With groups, the columns of each selected group in turn.
+    selected_groups_ : list or None
+        The names of the selected groups, best first.
+    group_members_ : dict or None
+        The column positions of each of them.
     ranking_ : ndarray of shape (d,)
-        1 is best. Features that no stage ranked share the rank after the last one that was.
+        1 is best. A feature has the rank of its best group. Features that no stage ranked share the rank
+        after the last one that was.
     scores_ : ndarray of shape (d,)
         Each feature's score from the stage that chose it, or else from the last stage.
     weights_ : ndarray of shape (d, r) or None
@@ -151,6 +167,7 @@ class FeatureSelector(RecipeSelector):
         params: Mapping[str, Any] | None = None,
         keep: Any = None,
         penalty_weights: Any = None,
+        feature_groups: Any = None,
         class_weight: Any = None,
         standardize: bool = True,
         task: str = "auto",
@@ -160,6 +177,7 @@ class FeatureSelector(RecipeSelector):
         self.params = params
         self.keep = keep
         self.penalty_weights = penalty_weights
+        self.feature_groups = feature_groups
         self.class_weight = class_weight
         self.standardize = standardize
         self.task = task

@@ -31,7 +31,7 @@ class FeatureSelectorCV(RecipeSelector):
     ----------
     n_features_to_select : int, float or list of them, optional
         The candidates, as for the ``k`` of `evaluate`. Of equal scores, the fewest features win.
-    recipe, params, keep, penalty_weights, class_weight, standardize, task
+    recipe, params, keep, penalty_weights, feature_groups, class_weight, standardize, task
         As in `FeatureSelector`, which also lists the other fitted attributes.
     param_grid : dict or list of dicts, optional
         Candidates for ``params``, such as ``{"class_laplacian.strength": [0, 1, 100]}``.
@@ -61,6 +61,7 @@ class FeatureSelectorCV(RecipeSelector):
         scoring: Any = None,
         keep: Any = None,
         penalty_weights: Any = None,
+        feature_groups: Any = None,
         class_weight: Any = None,
         standardize: bool = True,
         task: str = "auto",
@@ -77,6 +78,7 @@ class FeatureSelectorCV(RecipeSelector):
         self.scoring = scoring
         self.keep = keep
         self.penalty_weights = penalty_weights
+        self.feature_groups = feature_groups
         self.class_weight = class_weight
         self.standardize = standardize
         self.task = task
@@ -94,7 +96,7 @@ class FeatureSelectorCV(RecipeSelector):
         problem = Problem(*checked_rows(X, y, self.task, sample_weight, groups))
         data = training_data(problem.features, problem.targets, **self.data_options())
         counts = [
-            count for count in feature_counts(self.n_features_to_select, data.n_features) if count >= len(data.keep)
+            count for count in feature_counts(self.n_features_to_select, len(data.choices)) if count >= len(data.keep)
         ]
         if not counts:
             raise InputError(f"keep names {len(data.keep)} features, which is more than any n_features_to_select.")

@@ -11,8 +11,10 @@ import pandas
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.data.groups import FeatureGroups
 from fsframework.evaluation.selecting import (
     check_class_weights,
+    groups_of,
     kept_by_any,
     own_count,
     own_task,
@@ -97,10 +99,13 @@ def evaluate(
         check_class_weights(selectors, problem)
         d, splits = problem.X.shape[1], problem.splits(cv, n_repeats, random_state)
         judge, kept = make_judge(problem, splits, model, scoring, class_weight), kept_by_any(selectors, problem)
-        counts = {name: _counts(selector, k, d) for name, selector in candidates.items()}
+        grouped = {name: groups_of(selector, problem) for name, selector in candidates.items()}
+        counts = {name: _counts(selector, k, len(grouped[name] or range(d))) for name, selector in candidates.items()}
         counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(set().union(*counts.values()))}}
+        choices = _shared_choices(grouped, d)
         for fold, split in enumerate(splits):
-            control = _Control(kept, np.random.default_rng([random_state, fold]).permutation(d))
+            order = np.random.default_rng([random_state, fold]).permutation(len(choices))
+            control = _Control(choices, np.unique(choices.holding(kept)), order)
             for name in counts:
                 labels = {"dataset": dataset, "selector": name, "fold": fold}
                 jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge))
@@ -120,14 +125,26 @@ def evaluate(
 
 @dataclass
 class _Control:
-    """The features that a selector keeps, and then others in a random order."""
+    """The features that a selector keeps, and then other features or groups in a random order."""
 
+    choices: FeatureGroups
     kept: Array
     order: Array
 
     def first(self, count: int) -> Array:
         others = self.order[~np.isin(self.order, self.kept)]
-        return np.concatenate([self.kept, others[: max(count - len(self.kept), 0)]])
+        return self.choices.columns(np.concatenate([self.kept, others[: max(count - len(self.kept), 0)]]))
+
+
+def _shared_choices(grouped: Mapping[str, FeatureGroups | None], d: int) -> FeatureGroups:
+    """What the random control draws: the selectors' groups if they all have the same, and otherwise features."""
+    first, *others = (groups or FeatureGroups.of_one_feature(d) for groups in grouped.values())
+    if all(np.array_equal(first.members, each.members) and np.array_equal(first.sizes, each.sizes) for each in others):
+        return first
+    names = ", ".join(name for name, groups in grouped.items() if groups)
+    advice = "Compare their scores at a like n_selected, not at one k."
+    warnings.warn(f"k counts groups for {names}, but features for the random control. {advice}", stacklevel=3)
+    return FeatureGroups.of_one_feature(d)
 
 
 def _named(selectors: Any) -> dict[str, Any]:

@@ -15,10 +15,12 @@ from sklearn.utils.validation import has_fit_parameter
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
 from fsframework.data.features import default_names
+from fsframework.data.group_input import as_feature_groups
+from fsframework.data.groups import FeatureGroups
 from fsframework.data.validation import training_data
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
 from fsframework.judging.problems import Problem
-from fsframework.selection.counts import feature_count
+from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 
@@ -57,7 +59,7 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
         spent = perf_counter() - started
         for count in counts:  # graphs, paths and orders stay with the data, so later counts reuse them
             started = perf_counter()
-            k = feature_count(selector.own_count if count is None else count, data.n_features, len(data.keep))
+            k = choice_count(selector.own_count if count is None else count, data)
             selected = run_recipe(selector.stages, data, k).selected
             spent += perf_counter() - started
             yield selected, spent
@@ -126,6 +128,13 @@ def kept_by_any(selectors: Iterable[Any], problem: Problem) -> Array:
             keep = _options(selector).get("keep")
             kept = np.union1d(kept, problem.features.positions(keep, "keep"))
     return kept
+
+
+def groups_of(selector: Any, problem: Problem) -> FeatureGroups | None:
+    """The groups of features that a selector's k counts, if it has any."""
+    options = _options(selector)
+    groups = as_feature_groups(options.get("feature_groups"), problem.features)
+    return groups and groups.apart(problem.features.positions(options.get("keep"), "keep"))
 
 
 def shared_class_weight(selectors: Iterable[Any]) -> Any:

@@ -7,17 +7,25 @@ import numpy as np
 from fsframework.base.errors import InputError
 
 
-def laplacian(graph: Any) -> Any:
+def laplacian(graph: Any, normalize: bool = False) -> Any:
     """``D - M`` for a symmetric matrix M of edge weights, as a CSR array.
 
     ``w' (D - M) w`` is the sum over edges of ``M_ij (w_i - w_j)^2``.
+
+    With ``normalize`` it is ``I - D^(-1/2) M D^(-1/2)``, without self-loops. Every node then pays the same for a weight
+    of its own, however many edges it has, and pays less if its neighbours have weights of the same sign.
     """
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, diags_array, eye_array
 
     graph = graph if isinstance(graph, csr_array) else csr_array(graph)
     d = graph.shape[0]
     if graph.shape != (d, d):
         raise InputError(f"A graph must be a square matrix, but its shape is {graph.shape}.")
+    if normalize:
+        graph = graph - diags_array(graph.diagonal())
+        degrees = graph @ np.ones(d)
+        scaling = diags_array(np.where(degrees > 0, degrees, 1.0) ** -0.5)
+        return csr_array(eye_array(d) - scaling @ graph @ scaling)
     # Each row's degree goes in front of its edges, which is several times faster than a sparse subtraction.
     indptr = graph.indptr + np.arange(d + 1, dtype=graph.indptr.dtype)
     is_edge = np.ones(indptr[-1], dtype=bool)

@@ -1,4 +1,4 @@
-"""Nearest-neighbour graphs over features, in O(d k) memory."""
+"""Nearest-neighbour graphs over features or samples, in O(d k) memory."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def class_graphs(data: Data, n_neighbors: int = 10) -> list[Any]:
     """One `feature_graph` for each class or label, on the rows that carry it."""
 
     def build() -> list[Any]:
-        _require_room(data, data.n_targets + 1, n_neighbors)
+        _require_room(data.n_features, data.n_targets + 1, n_neighbors)
         groups = [np.flatnonzero(column > 0) for column in data.Y.T]
         if data.task == "classes":  # squared distances add over classes, so the graph on all rows is free
             *graphs, overall = _graphs(data, groups, n_neighbors, with_total=True)
@@ -50,28 +50,55 @@ def class_graphs(data: Data, n_neighbors: int = 10) -> list[Any]:
     return data.cached(("class_graphs", n_neighbors), build)
 
 
-def _require_room(data: Data, n_graphs: int, n_neighbors: int) -> None:
-    d = data.n_features
-    require_memory(10 * n_graphs * d * min(n_neighbors, d), f"Building {n_graphs:,} graph(s) on {d:,} features")
+def sample_graph(data: Data, n_neighbors: int = 10) -> Any:
+    """The same kind of graph on the samples, as an n x n CSR array, with distances over the usable features.
+
+    An edge is multiplied by the geometric mean of its two samples' weights.
+    """
+
+    def build() -> Any:
+        X = data.X if data.usable.all() else data.X.columns(data.usable)
+        everything = [np.arange(X.shape[1])]
+        graph = _column_graphs(X.T, np.ones(data.n_samples, dtype=bool), None, everything, n_neighbors)[0]
+        roots = np.sqrt(np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight)
+        return graph.multiply(roots[:, None]).multiply(roots).tocsr()
+
+    return data.cached(("sample_graph", n_neighbors), build)
+
+
+def _require_room(d: int, n_graphs: int, n_neighbors: int) -> None:
+    require_memory(10 * n_graphs * d * min(n_neighbors, d), f"Building {n_graphs:,} graph(s) on {d:,} nodes")
 
 
 def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: bool = False) -> list[Any]:
-    """A graph for each group of rows, and with ``with_total`` one more for all of them together."""
+    return _column_graphs(data.X, data.usable, data.sample_weight, groups, n_neighbors, with_total)
+
+
+def _column_graphs(
+    matrix: Matrix,
+    usable: Array,
+    row_weights: Array | None,
+    groups: Sequence[Array],
+    n_neighbors: int,
+    with_total: bool = False,
+) -> list[Any]:
+    """A graph on the usable columns for each group of rows, and with ``with_total`` one more for all groups."""
     from scipy.sparse import csr_array
 
     from fsframework.graphs import kernels
 
-    _require_room(data, len(groups), n_neighbors)
-    features = np.flatnonzero(data.usable)
+    n_rows, n_columns = matrix.shape
+    _require_room(n_columns, len(groups), n_neighbors)
+    features = np.flatnonzero(usable)
     d, n_graphs = len(features), len(groups) + with_total
-    tile = _SPARSE_TILE if data.X.is_sparse else _TILE
+    tile = _SPARSE_TILE if matrix.is_sparse else _TILE
     starts = range(0, d, tile)
     panels: list[list[Matrix]] = []
     norms, bandwidths = np.zeros((n_graphs, d)), np.zeros(n_graphs)
     for g, rows in enumerate(groups):
-        weights = None if data.sample_weight is None else data.sample_weight[rows]
-        X = data.X if len(rows) == data.n_samples else data.X.rows(rows)
-        X = (X if d == data.n_features else X.columns(features)).weighted(weights)
+        weights = None if row_weights is None else row_weights[rows]
+        X = matrix if len(rows) == n_rows else matrix.rows(rows)
+        X = (X if d == n_columns else X.columns(features)).weighted(weights)
         panels.append([X.columns(slice(start, start + tile)) for start in starts])
         norms[g] = X.squared_norms()
         center = X @ np.full(d, 1 / max(d, 1))
@@ -113,9 +140,9 @@ def _graphs(data: Data, groups: Sequence[Array], n_neighbors: int, with_total: b
     for g in range(n_graphs):
         for other in others:
             kernels.merge(other[0][g], other[1][g], distances[g], neighbors[g], limits[g])
-        indptr, indices, squared = kernels.edges(distances[g], neighbors[g], norms[g], features, data.n_features)
+        indptr, indices, squared = kernels.edges(distances[g], neighbors[g], norms[g], features, n_columns)
         if bandwidths[g] <= 1e-12 * norms[g].max(initial=0.0):  # no rows, or all features alike on them
-            graphs.append(csr_array((data.n_features, data.n_features)))
+            graphs.append(csr_array((n_columns, n_columns)))
         else:
-            graphs.append(csr_array((np.exp(squared / -bandwidths[g]), indices, indptr), shape=(data.n_features,) * 2))
+            graphs.append(csr_array((np.exp(squared / -bandwidths[g]), indices, indptr), shape=(n_columns,) * 2))
     return graphs

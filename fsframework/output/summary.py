@@ -12,17 +12,19 @@ from fsframework.selection.pipeline import Selection
 
 
 def feature_rows(selection: Selection, feature_names: Sequence[str], target_names: Array) -> list[dict[str, Any]]:
-    """One dict for each selected feature, best first."""
-    rows = []
+    """One dict for each selected feature, best first. With groups, it has the rank and name of its best group."""
+    rows, groups = [], list(selection.selected_groups or ())
     for place, j in enumerate(selection.selected):
         row = {
-            "rank": place + 1,
+            "rank": int(selection.ranking[j]) if groups else place + 1,
             "feature": feature_names[j],
             "score": float(selection.scores[j]),
             "column": int(j),
             "chosen_by": str(selection.chosen_by[place]),
             "inactive": bool(selection.inactive[place]),
         }
+        if groups:
+            row["group"] = str(groups[selection.ranking[j] - 1])
         if selection.weights is not None:
             row["weights"] = dict(zip(map(str, target_names), (selection.weights[j] + 0.0).tolist(), strict=True))
         rows.append(row)
@@ -36,6 +38,8 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
         "feature": [row["feature"] for row in rows],
         "score": [f"{row['score']:.4g}" for row in rows],
     }
+    if "group" in rows[0]:
+        columns["group"] = [row["group"] for row in rows]
     if len(rows[0].get("weights", ())) > 1:
         columns["serves most"] = [_serves_most(row["weights"]) for row in rows]
     if len({row["chosen_by"] for row in rows}) > 1:

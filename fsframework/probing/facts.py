@@ -13,7 +13,7 @@ from fsframework.terms.quadratic import QuadraticForm
 
 def quadratic_faults(loss: Loss, predictions: Array, Y: Array) -> Iterator[Fault]:
     """A quadratic loss's gradient is its curvature times the predictions, plus a constant."""
-    if not (loss.quadratic and loss.provides("gradient")):
+    if not (loss.quadratic and loss.has_gradient):
         return
     curvature = loss.curvature(np.zeros(Y.shape), Y)
     if not isinstance(curvature, float | int | np.number):

@@ -7,8 +7,11 @@ from fsframework.terms.regularizer import Regularizer
 
 KINK = "value() is not smooth"
 NOT_SEPARABLE = "a sample's value depends on the predictions of others"
-_KINK_ADVICE = 'A gradient cannot describe a kink: smooth it, or give cvxpy_expression() and use solver="cvxpy".'
-_SIGN_ADVICE = "If it comes only from the signs of the weights, set on_magnitudes = True."
+_KINK_ADVICE = "A gradient cannot describe a kink: give prox() or cvxpy_expression() in its place."
+_SIGN_ADVICE = (
+    "A prox needs the base class ProximalRegularizer. "
+    "If the kink comes only from the signs of the weights, set on_magnitudes = True."
+)
 
 
 class Fault(NamedTuple):

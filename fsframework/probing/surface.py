@@ -10,8 +10,9 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
 from fsframework.data.training import Data
-from fsframework.terms.base import checked_gradient
+from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Loss
+from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.regularizer import Regularizer
 
 _ROUNDING, _ROUNDING_IN_SINGLE = 1e-14, 1e-8  # of a sum, relative to its size
@@ -28,6 +29,8 @@ class Surface:
         Whether the term only ever meets points without negative entries.
     scale : float
         The size of the entries that a solver is likely to meet.
+    prox : callable or None
+        Takes a point and a step.
     """
 
     value: Callable[[Array], float]
@@ -35,6 +38,7 @@ class Surface:
     shape: tuple[int, ...]
     nonnegative: bool
     scale: float
+    prox: Callable[[Array, Any], Array] | None = None
 
     def random_point(self, scale: float, random: np.random.Generator) -> Array:
         """Entries of about this size, none of them near zero."""
@@ -63,16 +67,11 @@ class Surface:
 def loss_surface(loss: Loss, Y: Array, weights: Array | None = None) -> Surface:
     """The weighted sum over the samples."""
 
-    def call(method: str, predictions: Array) -> Array:
-        arguments = predictions.copy(), Y.copy()
-        with np.errstate(all="ignore"):
-            result = np.asarray(getattr(loss, method)(*arguments), dtype=float)
-        if not (np.array_equal(arguments[0], predictions) and np.array_equal(arguments[1], Y)):
-            raise PluginError(f"{method}() of the {loss.label} changes its arguments. Work on a copy.")
-        return result
+    def call(method: str, *arguments: Array) -> Any:
+        return _unchanging_call(loss, method, (arguments[0], Y, *arguments[1:]))
 
     def value(predictions: Array) -> float:
-        values = call("value", predictions)
+        values = np.asarray(call("value", predictions), dtype=float)
         if weights is not None and values.shape[:1] != Y.shape[:1]:
             raise PluginError(f"value() of the {loss.label} must return one number per sample.")
         with np.errstate(all="ignore"):
@@ -82,12 +81,17 @@ def loss_surface(loss: Loss, Y: Array, weights: Array | None = None) -> Surface:
         slopes = _shaped(loss, call("gradient", predictions), Y.shape)
         return slopes if weights is None else slopes * weights[:, None]
 
-    return Surface(value, gradient if loss.provides("gradient") else None, Y.shape, False, float(Y.std()) or 1.0)
+    def prox(predictions: Array, step: Any) -> Array:
+        steps = step * np.ones((len(Y), 1)) if weights is None else step * weights[:, None]
+        return checked_result(loss, "prox", call("prox", predictions, steps), Y.shape)
+
+    slopes, scale = gradient if loss.has_gradient else None, float(Y.std()) or 1.0
+    return Surface(value, slopes, Y.shape, False, scale, prox if loss.offers_prox else None)
 
 
 def regularizer_surface(term: Regularizer, data: Data, nonnegative: bool = False) -> Surface:
-    """The term as a function of what it receives, which may be magnitudes."""
-    shape = data.n_features, data.n_targets
+    """The term as a function of what it receives, which may be magnitudes or the image of its operator."""
+    shape = term.argument(np.zeros((data.n_features, data.n_targets)), data).shape
 
     def value(W: Array) -> float:
         with np.errstate(all="ignore"):
@@ -100,9 +104,27 @@ def regularizer_surface(term: Regularizer, data: Data, nonnegative: bool = False
         with np.errstate(all="ignore"):
             return _shaped(term, term.gradient(W.copy(), data), shape)
 
-    nonnegative = nonnegative or term.on_magnitudes
-    return Surface(value, gradient if term.has_gradient else None, shape, nonnegative, data.typical_weight)
+    def prox(Z: Array, step: float) -> Array:
+        return checked_result(term, "prox", _unchanging_call(term, "prox", (Z,), float(step), data), shape)
+
+    nonnegative = term.on_magnitudes or (nonnegative and not isinstance(term, ProximalRegularizer))
+    slopes = gradient if term.has_gradient else None
+    return Surface(value, slopes, shape, nonnegative, data.typical_weight, prox if term.has_prox else None)
+
+
+def _unchanging_call(term: Loss | Regularizer, method: str, arrays: tuple[Array, ...], *others: Any) -> Any:
+    """Call a method on copies of the arrays, and refuse it if it writes to them."""
+    copies = [array.copy() for array in arrays]
+    with np.errstate(all="ignore"):
+        result = getattr(term, method)(*copies, *others)
+    if not all(map(np.array_equal, copies, arrays)):
+        raise PluginError(f"{method}() of the {term.label} changes its arguments. Work on a copy.")
+    return result
 
 
 def _shaped(term: Loss | Regularizer, gradient: Any, shape: tuple[int, ...]) -> Array:
-    return np.array(gradient, dtype=float) if np.shape(gradient) == shape else checked_gradient(term, gradient, shape)
+    return (
+        np.array(gradient, dtype=float)
+        if np.shape(gradient) == shape
+        else checked_result(term, "gradient", gradient, shape)
+    )

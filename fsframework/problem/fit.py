@@ -11,12 +11,14 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
 from fsframework.data.training import Data
 from fsframework.matrix.interface import Matrix
-from fsframework.terms.base import checked_gradient
+from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Curvature, Loss
 
 _DIFFERENCE_STEP = 1e-6  # as a share of the targets' size
 ABOVE_ROUNDING = 1e-6  # the share of a pull below which rounding could decide whether a solve converges
 _NULL_SHARE = 0.7  # of the slopes' length, which their mean may still have at the null predictions
+_ROUNDING = 1e-14  # of a mean
+_NEGLIGIBLE = 1e-4
 _MOST_NULL_STEPS = 60
 _NULL_STEP_SHARES = 0.25 ** np.arange(25)
 
@@ -47,7 +49,9 @@ class Fit:
     def of(cls, loss: Loss, data: Data, has_intercept: bool) -> Fit:
         def build() -> Fit:
             X, means = data.centered() if has_intercept else (data.X, np.zeros(data.n_features))
-            return cls(loss, X, data.Y, data.sample_weight, has_intercept, means, data.squared_norms(has_intercept))
+            norms = data.squared_norms(has_intercept)
+            norms = np.where(norms > data.total_weight * (_ROUNDING * means) ** 2, norms, 0.0)  # a constant column's
+            return cls(loss, X, data.Y, data.sample_weight, has_intercept, means, norms)
 
         identity = loss.identity()
         shared = data.cached(("fit", identity, has_intercept), build)
@@ -63,8 +67,8 @@ class Fit:
 
     def slopes(self, predictions: Array) -> Array:
         """The loss's gradient without the sample weights. Central differences stand in if the loss gives none."""
-        if self.loss.provides("gradient"):
-            return checked_gradient(self.loss, self.loss.gradient(predictions, self.Y), predictions.shape)
+        if self.loss.has_gradient:
+            return checked_result(self.loss, "gradient", self.loss.gradient(predictions, self.Y), predictions.shape)
         slopes, step = np.empty(predictions.shape), _DIFFERENCE_STEP * (float(np.abs(self.Y).mean()) or 1.0)
         for column, move in enumerate(step * np.eye(predictions.shape[1])):
             rise = self.loss.value(predictions + move, self.Y) - self.loss.value(predictions - move, self.Y)
@@ -82,13 +86,22 @@ class Fit:
         if loss.provides("curvature") and not loss.is_outdated("curvature"):
             given = loss.curvature(predictions, Y)
         else:
-            given = Loss.curvature(loss, predictions, Y) if loss.provides("gradient") else 1.0
+            given = Loss.curvature(loss, predictions, Y) if loss.has_gradient else self._slope_over_error
         diagonal, coupling = given if isinstance(given, Curvature) else (np.asarray(given, dtype=float), None)
         if loss.quadratic and not (diagonal.ndim == 0 and diagonal > 0):
             raise PluginError(f"The {loss.label} says that it is quadratic, so curvature() must be a positive float.")
         if diagonal.shape not in ((), Y.shape, (len(Y), 1)) or not np.isfinite(diagonal.sum()):
             raise PluginError(f"curvature() of the {loss.label} must be a finite float or have the shape {Y.shape}.")
         return Curvature(np.broadcast_to(np.maximum(diagonal, 0.0), Y.shape), coupling)
+
+    @cached_property
+    def _slope_over_error(self) -> float:
+        """What stands in for the curvature of a loss without a gradient: a typical slope over a typical error."""
+        center = np.median(self.Y, axis=0)
+        errors = np.abs(self.Y - center).max(axis=1)
+        slopes = np.abs(self.slopes(np.broadcast_to(center, self.Y.shape))).max(axis=1)
+        both = (errors > 0) & (slopes > 0)
+        return float(np.median(slopes[both] / errors[both])) if both.any() else 1.0
 
     @cached_property
     def curvature_at_zero(self) -> float:
@@ -124,7 +137,9 @@ class Fit:
         predictions, weights = np.zeros_like(self.Y), self.sample_weight
         if self.loss.quadratic and not self.has_intercept:
             return predictions
-        for _ in range(_MOST_NULL_STEPS if self.loss.provides("gradient") else 0):
+        if not self.loss.has_gradient:
+            return min(predictions, predictions + np.median(self.Y, axis=0), key=self.value)
+        for _ in range(_MOST_NULL_STEPS):
             slopes = self.slopes(predictions)
             mean = np.average(slopes, axis=0, weights=weights)
             if self._length(np.broadcast_to(mean, slopes.shape)) <= _NULL_SHARE * self._length(slopes):
@@ -144,13 +159,20 @@ class Fit:
     def strongest_pulls(self) -> Array:
         """The longest gradient that the slopes there could give each column, and then the intercept."""
         lengths = np.sqrt(np.append(self.positive_kappa, self.intercept_kappa) / self.curvature_at_zero)
-        return np.asarray((self._null_slope() or np.inf) * lengths)
+        return np.asarray((self.null_slope or np.inf) * lengths)
 
-    def _null_slope(self) -> float:
+    @cached_property
+    def null_slope(self) -> float:
         """The weighted length of the slopes there, or a bound above rounding if constant predictions fit exactly."""
         predictions = self.null_predictions
         rounding = self._length(self.curvature(predictions).diagonal * predictions) if predictions.any() else 0.0
         return max(self._length(self.slopes(predictions)), ABOVE_ROUNDING * rounding)
+
+    @cached_property
+    def negligible_value(self) -> float:
+        """Near an exact fit, errors in the objective are measured against this share of the null predictions' loss."""
+        value = abs(self.value(self.null_predictions))
+        return _NEGLIGIBLE * value if np.isfinite(value) else 0.0
 
     def _length(self, slopes: Array) -> float:
         squares = np.einsum("ij,ij->i", slopes, slopes)

@@ -14,8 +14,10 @@ from fsframework.base.errors import InputError, PluginError
 from fsframework.data.training import Data
 from fsframework.probing.links import links
 from fsframework.problem.fit import Fit
-from fsframework.terms.base import checked_gradient
+from fsframework.problem.partition import Partition
+from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Loss
+from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.quadratic import QuadraticForm
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
@@ -26,12 +28,12 @@ _ROUNDING = 1e-9  # the share of the largest slope that a slope on magnitudes ma
 
 @dataclass(eq=False)
 class Objective:
-    """``loss(XW + b, Y) + sum_j sparsity(w_j; alpha p_j) + sum_t strength_t g_t(W)``.
+    """``loss(XW + b, Y) + sum_g sparsity(W_g; alpha p_g) + sum_t strength_t g_t(W)``.
 
     Attributes
     ----------
     penalty_weights : ndarray of shape (d,), optional
-        The ``p_j``.
+        Each row's ``p_j``. An infinite one holds its row at zero. A group's ``p_g`` is the l2 norm of its rows'.
     pinned : ndarray of shape (d,), optional
         A mask of the rows that are held at zero.
     exempt : ndarray, optional
@@ -39,6 +41,8 @@ class Objective:
     floating : ndarray, optional
         The positions of rows that stand in for features that are left out. Their columns are zero, and only the
         regularizers that link them to other rows act on them.
+    groups : Partition, optional
+        The rows that sparsity penalises together. By default each row is alone. `with_groups` sets it from the data.
     """
 
     data: Data
@@ -52,6 +56,7 @@ class Objective:
     pinned: Array | None = None
     exempt: Array = field(default_factory=lambda: _NO_ROWS)
     floating: Array = field(default_factory=lambda: _NO_ROWS)
+    groups: Partition | None = None
 
     def __post_init__(self) -> None:
         if reasons := [reason for term in self.terms for reason in term.refusals(self.data)]:
@@ -70,13 +75,28 @@ class Objective:
 
     @cached_property
     def free(self) -> Array:
-        """A mask of the rows that are not pinned."""
-        return np.ones(self.data.n_features, dtype=bool) if self.pinned is None else ~self.pinned
+        """A mask of the rows that are not held at zero."""
+        free = np.ones(self.data.n_features, dtype=bool) if self.pinned is None else ~self.pinned
+        return free if self.penalty_weights is None else free & np.isfinite(self._given_weights)
+
+    @property
+    def has_kinks(self) -> bool:
+        """Whether the loss or a regularizer enters by its prox."""
+        return self.loss.has_prox or bool(self.proximal_regularizers)
+
+    @property
+    def terms_for_cvxpy_alone(self) -> list[Loss | Sparsity | Regularizer]:
+        """The terms that have a cvxpy expression, but neither a gradient nor a prox."""
+        terms = [term for term in self.terms if not (term is self.sparsity and self.sparsity.vanishes)]
+        return [
+            term for term in terms if term.provides("cvxpy_expression") and not (term.has_gradient or term.has_prox)
+        ]
 
     @property
     def is_smooth(self) -> bool:
         """Whether nothing puts a kink or a bound on the weights."""
-        return self.alpha == 0 and not self.nonnegative and not any(term.on_magnitudes for term in self.regularizers)
+        on_magnitudes = any(term.on_magnitudes for term in self.regularizers)
+        return not (self.alpha or self.nonnegative or on_magnitudes or self.has_kinks)
 
     @property
     def is_quadratic(self) -> bool:
@@ -92,11 +112,29 @@ class Objective:
     # The sparsity term
 
     @cached_property
-    def row_weights(self) -> Array:
-        """Each row's ``p_j``."""
-        weights = np.ones(self.data.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
+    def _given_weights(self) -> Array:
+        weights = (
+            np.ones(self.data.n_features) if self.penalty_weights is None else np.array(self.penalty_weights, float)
+        )
         weights[self.exempt] = weights[self.floating] = 0.0
         return weights
+
+    @cached_property
+    def partition(self) -> Partition | None:
+        """The `groups`, out of which the rows that are held at zero or not penalised are taken."""
+        return None if self.groups is None else self.groups.apart(~self.free | (self._given_weights == 0))
+
+    def whole_groups(self, rows: Array) -> Array:
+        """Some rows, together with the others of their groups, group after group."""
+        return rows if self.partition is None else self.partition.whole(rows)
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """Each row's ``p_j``, or its group's ``p_g``. It is 1 in place of infinity."""
+        weights = self._given_weights
+        if self.penalty_weights is not None:
+            weights = np.where(np.isinf(weights), 1.0, weights)
+        return weights if self.partition is None else np.sqrt(self.partition.sums(weights**2))[self.partition.owners]
 
     @cached_property
     def levels(self) -> Array:
@@ -108,7 +146,8 @@ class Objective:
         """The factor on each row's magnitudes inside the sparsity term."""
         if not self.sparsity.curvature_scaled:
             return np.ones(self.data.n_features)
-        return np.where(self.fit.kappa > 0, self.fit.kappa, 1.0)
+        kappa = self.fit.kappa if self.partition is None else self.partition.means(self.fit.kappa)
+        return np.where(kappa > 0, kappa, 1.0)
 
     # The regularizers
 
@@ -119,8 +158,12 @@ class Objective:
 
     @cached_property
     def general_regularizers(self) -> list[Regularizer]:
-        """The regularizers that give only a value and a gradient."""
-        return [term for term in self.regularizers if not term.is_form]
+        """The regularizers that have neither a quadratic form nor a prox."""
+        return [term for term in self.regularizers if not (term.is_form or term.has_prox)]
+
+    @cached_property
+    def proximal_regularizers(self) -> list[ProximalRegularizer]:
+        return [term for term in self.regularizers if isinstance(term, ProximalRegularizer) and term.has_prox]
 
     def hidden_from(self, term: Regularizer) -> Array:
         """The positions of the rows that a regularizer sees as zero, and does not act on."""
@@ -129,10 +172,10 @@ class Objective:
         return _NO_ROWS if links(term, self.floating, self.data) else self.floating
 
     def seen_by(self, term: Regularizer, W: Array) -> Array:
-        """A copy of W as a regularizer receives it."""
+        """A copy of W as a regularizer receives it: perhaps as magnitudes, or after its operator."""
         seen = np.abs(W) if term.on_magnitudes else W.copy()
         seen[self.hidden_from(term)] = 0.0
-        return seen
+        return np.asarray(term.argument(seen, self.data))
 
     def regularizer_value(self, W: Array, terms: Sequence[Regularizer]) -> float:
         """The value of some regularizers, by their own methods."""
@@ -142,7 +185,9 @@ class Objective:
         """Their gradient with respect to W, and their slopes with respect to ``|W|``, where they give one."""
         parts = np.zeros((2, *W.shape))
         for term in (term for term in terms if term.has_gradient):
-            gradient = term.strength * checked_gradient(term, term.gradient(self.seen_by(term, W), self.data), W.shape)
+            gradient = term.strength * checked_result(
+                term, "gradient", term.gradient(self.seen_by(term, W), self.data), W.shape
+            )
             if term.on_magnitudes and gradient.min() < -_ROUNDING * np.abs(gradient).max():
                 raise PluginError(f"The {term.label} is on magnitudes, so its gradient may not be negative.")
             gradient[self.hidden_from(term)] = 0.0

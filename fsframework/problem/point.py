@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.fit import Fit
+from fsframework.problem.kinks import Mismatch, Multipliers
 from fsframework.problem.objective import Objective
 from fsframework.problem.residual import Gauge
 from fsframework.terms.sparsity import RowFunctions
@@ -36,6 +38,7 @@ class LinearModel:
 
     ``offset`` is the intercept for the centred X. A caller with a quicker way to the predictions, or to the loss's
     figures, may give them. With ``only``, the gradient is computed for those rows, from those columns.
+    ``multiplier`` takes the place of the gradient of a loss that has none.
     """
 
     fit: Fit
@@ -45,6 +48,7 @@ class LinearModel:
     only: tuple[Array, Matrix] | None = None
     known_predictions: Array | None = None
     known_figures: LossFigures | None = None
+    multiplier: Array | None = None
 
     @property
     def intercept(self) -> Array:
@@ -64,7 +68,7 @@ class LinearModel:
 
     @cached_property
     def prediction_gradient(self) -> Array:
-        return self.fit.gradient(self.predictions)
+        return self.fit.gradient(self.predictions) if self.multiplier is None else self.multiplier
 
     @cached_property
     def gradient(self) -> Array:
@@ -93,23 +97,48 @@ class LinearModel:
 
 @dataclass(eq=False)
 class Point:
-    """Results are computed on demand."""
+    """Results are computed on demand. Without ``known_multipliers``, those of the proximal regularizers are zero."""
 
     gauge: Gauge
     model: LinearModel
+    known_multipliers: Sequence[Array] = ()
 
     @classmethod
     def at(cls, objective: Objective, W: Array | None = None, intercept: Array | None = None) -> Point:
         """The objective at some weights and intercept, by default zero. Pinned rows are set to zero."""
         data, fit = objective.data, objective.fit
-        W = np.zeros((data.n_features, data.n_targets)) if W is None else np.array(W, dtype=float, order="C")
-        if objective.pinned is not None:
-            W[objective.pinned] = 0.0
+        if W is None:
+            W, support = np.zeros((data.n_features, data.n_targets)), np.empty(0, dtype=np.intp)
+        else:
+            W = np.array(W, dtype=float, order="C")
+            W[~objective.free] = 0.0
+            support = np.flatnonzero(W.any(axis=1))
         offset = np.zeros(data.n_targets)
         if intercept is not None and fit.has_intercept:
             offset += intercept + fit.column_means @ W
         gauge = Gauge(objective)
-        return cls(gauge, LinearModel(fit, W, offset, np.flatnonzero(W.any(axis=1)), gauge.few_free_columns))
+        return cls(gauge, LinearModel(fit, W, offset, support, gauge.few_free_columns))
+
+    def with_multipliers(self, multipliers: Multipliers | None) -> Point:
+        """The same point with some multipliers. Those whose shapes do not suit the objective are passed over."""
+        if multipliers is None:
+            return self
+        gauge, model, r = self.gauge, self.model, self.W.shape[1]
+        if multipliers.step_share != gauge.step_share:
+            gauge = Gauge(self.objective, multipliers.step_share)
+        does_suit = multipliers.loss is not None and multipliers.loss.shape == model.fit.Y.shape
+        if does_suit and multipliers.loss is not model.multiplier and not self.objective.loss.has_gradient:
+            model = replace(model, multiplier=multipliers.loss)
+        shapes = [(kink.operator.shape[0], r) for kink in gauge.regularizer_kinks]
+        do_suit = [each.shape for each in multipliers.regularizers] == shapes
+        return Point(gauge, model, multipliers.regularizers if do_suit else ())
+
+    @cached_property
+    def multipliers(self) -> Multipliers:
+        kinks, r = self.gauge.regularizer_kinks, self.W.shape[1]
+        of_regularizers = self.known_multipliers or [np.zeros((kink.operator.shape[0], r)) for kink in kinks]
+        of_loss = None if self.objective.loss.has_gradient else self.model.prediction_gradient
+        return Multipliers(of_loss, tuple(of_regularizers), self.gauge.step_share)
 
     def moved_to(self, W: Array, offset: Array | None = None, support: Array | None = None, **known: Any) -> Point:
         """The same objective at other weights, by default with the same offset. ``known`` goes to `LinearModel`."""
@@ -152,7 +181,15 @@ class Point:
 
     @cached_property
     def regularized_gradients(self) -> tuple[Array, Array]:
-        """The gradient of all signed smooth terms, and the slopes of those on magnitudes (empty if none)."""
+        """`smooth_gradients`, with the proximal regularizers' ``A' U`` added to the first."""
+        gradient, slopes = self.smooth_gradients
+        for kink, multiplier in zip(self.gauge.regularizer_kinks, self.known_multipliers, strict=False):
+            gradient = gradient + kink.operator.transposed_times(multiplier)
+        return gradient, slopes
+
+    @cached_property
+    def smooth_gradients(self) -> tuple[Array, Array]:
+        """The gradient of the loss and the signed smooth terms, and the slopes of those on magnitudes, or none."""
         objective = self.objective
         parts: list[Any] = [self._form_gradients] if objective.forms else []
         if objective.general_regularizers:
@@ -166,26 +203,56 @@ class Point:
     def sparsity_value(self) -> float:
         from fsframework.problem.stationarity import penalty_value
 
+        rows = self.objective.whole_groups(self.support)
         with self.objective.sparsity.row_functions() as functions:
-            return penalty_value(self.W[self.support], self._row_penalty(functions, self.support))
+            return penalty_value(self.W[rows], row_penalty(self.objective, functions, rows))
 
     @cached_property
     def value(self) -> float:
+        objective = self.objective
+        of_kinks = objective.regularizer_value(self.W, objective.proximal_regularizers)
+        return self._value_of_the_rest + self.model.value + of_kinks
+
+    @cached_property
+    def value_near_constraints(self) -> float:
+        """`value`, except that a term with a prox that is infinite here counts as it does at the prox's result."""
+        if not self.objective.has_kinks:
+            return self.value
+        of_loss = 0.0 if self.gauge.loss_kink else self.model.value
+        return self._value_of_the_rest + of_loss + sum(mismatch.value for mismatch in self.mismatches)
+
+    @cached_property
+    def _value_of_the_rest(self) -> float:
+        """Of the sparsity term and the regularizers that have no prox."""
         objective, rows, value = self.objective, self.W[self.support], self.sparsity_value
         if objective.forms:
             signed, magnitudes = self._form_gradients[:, self.support]
             value += 0.5 * float(np.vdot(signed, rows) + np.vdot(magnitudes, np.abs(rows)))
-        return value + self.model.value + objective.regularizer_value(self.W, objective.general_regularizers)
+        return value + objective.regularizer_value(self.W, objective.general_regularizers)
 
     @cached_property
     def violations(self) -> Array:
         """How far each row is from stationary."""
         from fsframework.problem.stationarity import row_violations
 
-        sparsity, (gradient, slopes) = self.objective.sparsity, self.regularized_gradients
-        with sparsity.row_functions() as functions:
-            penalty = self._row_penalty(functions, slice(None))
-            return row_violations(self.W, gradient, slopes, self.gauge.steps, penalty, sparsity.zero_within_level)
+        objective, (gradient, slopes) = self.objective, self.regularized_gradients
+        rows = all_rows(objective)
+        W, gradient, slopes, steps = (in_order(each, rows) for each in (self.W, gradient, slopes, self.gauge.steps))
+        violations = np.empty(len(self.W))
+        with objective.sparsity.row_functions() as functions:
+            penalty = row_penalty(objective, functions, rows)
+            violations[rows] = row_violations(W, gradient, slopes, steps, penalty, objective.sparsity.zero_within_level)
+        return violations
+
+    @cached_property
+    def mismatches(self) -> list[Mismatch]:
+        """Of the loss if it has a prox, and of each proximal regularizer."""
+        gauge, multipliers = self.gauge, self.multipliers
+        pairs = zip(gauge.regularizer_kinks, multipliers.regularizers, strict=True)
+        mismatches = [kink.mismatch(kink.operator.times(self.W), multiplier) for kink, multiplier in pairs]
+        if gauge.loss_kink:
+            mismatches.append(gauge.loss_kink.mismatch(self.model.predictions, self.model.prediction_gradient))
+        return mismatches
 
     @cached_property
     def before_prox(self) -> Array:
@@ -198,7 +265,7 @@ class Point:
 
     @property
     def residual(self) -> float:
-        """The largest relative violation of a row or the intercept."""
+        """The largest relative violation of a row, the intercept or a multiplier."""
         return self._worst[0]
 
     @property
@@ -212,10 +279,38 @@ class Point:
         worst = (self.violations / units[:-1]).argmax()
         of_row = float(self.violations[worst] / units[worst]), float(units[worst])
         of_intercept = float(np.sqrt(offset_gradient @ offset_gradient) / units[-1]), float(units[-1])
-        return of_intercept if of_intercept[0] > of_row[0] else of_row
+        figures = of_intercept if of_intercept[0] > of_row[0] else of_row
+        return max(figures, (self._of_multipliers(), self.gauge.unit)) if self.objective.has_kinks else figures
 
-    def _row_penalty(self, functions: RowFunctions, rows: Array | slice) -> RowPenalty:
-        from fsframework.problem.stationarity import RowPenalty
+    def _of_multipliers(self) -> float:
+        """Beside a strong term, a distance that is small as a gradient can still cost a large share of the value."""
+        size = max(abs(self.value_near_constraints), self.model.fit.negligible_value)
+        excess = sum(mismatch.excess for mismatch in self.mismatches) / (size or 1.0)
+        return max(excess, *(mismatch.violation / self.gauge.unit for mismatch in self.mismatches))
 
-        objective, levels = self.objective, self.objective.levels[rows]
-        return RowPenalty(*functions, levels, objective.scales[rows], len(levels) if objective.nonnegative else 0)
+
+def all_rows(objective: Objective) -> Array | slice:
+    """Every row, group after group."""
+    return slice(None) if objective.partition is None else objective.partition.order
+
+
+def in_order(array: Array, rows: Array | slice) -> Array:
+    """The rows of an array in the order of `all_rows`. An empty array stays as it is."""
+    return array if isinstance(rows, slice) or not len(array) else array.take(rows, axis=0)
+
+
+def row_penalty(
+    objective: Objective, functions: RowFunctions, rows: Array | slice, has_ones: bool = False
+) -> RowPenalty:
+    """The sparsity term on some rows that come group after group, and perhaps on a free intercept after them."""
+    from fsframework.problem.stationarity import RowPenalty
+
+    levels, scales = objective.levels[rows], objective.scales[rows]
+    n_nonnegative = len(levels) if objective.nonnegative else 0
+    if has_ones:
+        levels, scales = np.append(levels, 0.0), np.append(scales, 1.0)
+    if objective.partition is None or isinstance(rows, slice):
+        bounds = np.arange(len(levels) + 1)
+    else:
+        bounds = objective.partition.bounds(rows, int(has_ones))
+    return RowPenalty(*functions, levels, scales, n_nonnegative, bounds)

@@ -8,16 +8,17 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
 from fsframework.problem.fit import ABOVE_ROUNDING
+from fsframework.problem.kinks import KinkedLoss, KinkedRegularizer
 from fsframework.problem.objective import Objective
+from fsframework.problem.partition import Partition
 
 _FEW = 1 / 3  # of the columns
 
 
 def has_residual(objective: Objective) -> bool:
     """Whether every term gives the gradient or prox that the residual is made of."""
-    has_prox = objective.sparsity.provides("prox") or not objective.alpha
-    has_gradients = all(term.has_gradient for term in objective.regularizers)
-    return has_prox and has_gradients and objective.loss.provides("gradient")
+    has_prox = objective.sparsity.has_prox or not objective.alpha
+    return has_prox and all(term.has_gradient or term.has_prox for term in (objective.loss, *objective.regularizers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Gauge:
     """The steps and units of an objective's residual. They are the same at every point."""
 
     objective: Objective
+    step_share: float = 1.0
 
     @cached_property
     def form_curvature(self) -> Array:
@@ -39,20 +41,25 @@ class Gauge:
 
     @cached_property
     def row_curvature(self) -> Array:
-        """The curvature along each row at zero."""
-        kappa = self.objective.fit.positive_kappa
-        return np.asarray(kappa + self.form_curvature) if self.objective.forms else kappa
+        """The curvature along each row at zero. The rows of a group share one."""
+        objective, partition = self.objective, self.objective.partition
+        kappa = objective.fit.positive_kappa
+        curvature = np.asarray(kappa + self.form_curvature) if objective.forms else kappa
+        if partition is None:
+            return curvature
+        # A prox that jumps needs a step that is short enough in every direction of its group.
+        return partition.means(curvature) * (1.0 if objective.sparsity.convex else _alignment(objective, partition))
 
     @cached_property
     def steps(self) -> Array:
         """One over each row's curvature, and zero if it is pinned."""
-        return np.asarray(self.objective.free / self.row_curvature)
+        return np.asarray(self.objective.free * self.step_share / self.row_curvature)
 
     @cached_property
     def few_free_columns(self) -> tuple[Array, Matrix] | None:
         """The rows that the residual covers and their columns, if they are so few that a copy speeds up products."""
         free = self.objective.free
-        if self.objective.pinned is None or np.count_nonzero(free) > _FEW * len(free):
+        if np.count_nonzero(free) > _FEW * len(free):
             return None
         return np.flatnonzero(free), self.objective.fit.X.columns(free)
 
@@ -74,4 +81,32 @@ class Gauge:
         Beside a huge alpha, or beside much longer columns, a row would seem stationary wherever it was. So its
         unit is at most the strongest pull that the targets could have on a column of its length.
         """
-        return np.minimum(self.unit, self.objective.fit.strongest_pulls)
+        pulls, partition = self.objective.fit.strongest_pulls, self.objective.partition
+        return np.minimum(self.unit, pulls if partition is None else np.append(partition.means(pulls[:-1]), pulls[-1]))
+
+    @cached_property
+    def loss_kink(self) -> KinkedLoss | None:
+        return KinkedLoss(self.objective.fit, self.unit) if self.objective.loss.has_prox else None
+
+    @cached_property
+    def regularizer_kinks(self) -> list[KinkedRegularizer]:
+        objective, kinks = self.objective, []
+        for term in objective.proximal_regularizers:
+            operator = term.linear_map(objective.data).without_columns(objective.hidden_from(term))
+            kinks.append(KinkedRegularizer(term, objective.data, operator, float(objective.fit.positive_kappa.max())))
+        return kinks
+
+
+def _alignment(objective: Objective, partition: Partition) -> Array:
+    """For each row, the largest eigenvalue of its group's Gram matrix over the mean one."""
+
+    def build() -> Array:
+        factors = np.ones(len(partition.owners))
+        for group in np.flatnonzero(partition.sizes > 1):
+            rows = partition.order[partition.starts[group] :][: partition.sizes[group]]
+            columns = objective.fit.X.columns(rows).weighted(objective.data.sample_weight)
+            values = np.linalg.eigvalsh(columns.T @ columns if len(rows) <= columns.shape[0] else columns @ columns.T)
+            factors[rows] = len(rows) * values[-1] / values.sum() if values.sum() > 0 else 1.0
+        return factors
+
+    return objective.data.cached(("alignment", objective.fit_intercept, partition.owners.tobytes()), build)

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.problem.kinks import Multipliers
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import LinearModel, Point
 from fsframework.problem.residual import Gauge, has_residual
+
+
+class Block(NamedTuple):
+    """One group's part of W: the positions of its features, and a row of weights for each."""
+
+    features: Array
+    weights: Array
 
 
 @dataclass(eq=False)
@@ -35,6 +44,10 @@ class Solution:
         Why the solver stopped short, if it did and knows why.
     methods : list of str
         The inner method of each of the fast solver's iterations.
+    multipliers : Multipliers or None
+        The subgradients of the terms that have a prox, from which the residual can be recomputed.
+    blocks : dict or None
+        With feature groups, the `Block` of each group that is active, by its name. W is the sum of the blocks.
     """
 
     weights: Array = field(repr=False)
@@ -47,6 +60,8 @@ class Solution:
     history: list[tuple[float, float]] = field(default_factory=list, repr=False)
     cause: str = field(default="", repr=False)
     methods: list[str] = field(default_factory=list, repr=False)
+    multipliers: Multipliers | None = field(default=None, repr=False)
+    blocks: Mapping[Hashable, Block] | None = field(default=None, repr=False)
 
     @property
     def row_norms(self) -> Array:
@@ -71,10 +86,12 @@ def solution_at(point: Point, tol: float, n_iter: int, history: Sequence[tuple[f
     """Report a point with its true objective and residual."""
     objective = point.objective
     residual = point.residual if has_residual(objective) else np.nan
-    converged = bool(residual <= tol and np.isfinite(point.value))
-    figures = point.value, residual, converged, n_iter, objective.alpha, list(history)
+    value = point.value_near_constraints
+    figures = value, residual, bool(residual <= tol and np.isfinite(value)), n_iter, objective.alpha, list(history)
     last = objective.data.workspace.record(LastModel)
     last.solution, last.model = Solution(point.W.copy(), point.model.intercept, *figures), point.model
+    if objective.has_kinks or point.model.multiplier is not None or point.gauge.step_share != 1:
+        last.solution.multipliers = point.multipliers
     return last.solution
 
 
@@ -84,5 +101,5 @@ def resume(objective: Objective, solution: Solution) -> Point:
     model = last.model if last.solution is solution else None
     is_whole = model is not None and model.only is None and model.fit is objective.fit
     if model is None or not is_whole or not objective.free[model.support].all():
-        return Point.at(objective, solution.weights, solution.intercept)
-    return Point(Gauge(objective), model)
+        return Point.at(objective, solution.weights, solution.intercept).with_multipliers(solution.multipliers)
+    return Point(Gauge(objective), model).with_multipliers(solution.multipliers)

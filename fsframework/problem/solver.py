@@ -42,9 +42,15 @@ class Solver(Term):
         """Minimise, from an earlier solution if one is given. Build the result with `solution_at`."""
         raise self.missing("minimize")
 
+    def suited_to(self, objective: Objective) -> Solver:
+        """The solver that `solve` hands the objective to, which is usually this one."""
+        return self
+
     @serial_blas()
     def solve(self, objective: Objective, start: Solution | None = None) -> Solution:
         """Refuse or minimise, and warn if the residual stays above the tolerance."""
+        if (other := self.suited_to(objective)) is not self:
+            return other.solve(objective, start)
         if reasons := self.objections(objective):
             raise InputError(f"The {self.label} cannot solve this objective: {'; '.join(reasons)}.")
         vet_terms(objective, self.needs_gradients)

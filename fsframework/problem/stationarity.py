@@ -16,7 +16,10 @@ _PRECISION = 1e-12  # of an entering level
 
 
 class RowPenalty(NamedTuple):
-    """A sparsity term on some rows. The first ``n_nonnegative`` of them may not be negative."""
+    """A sparsity term on some rows. The first ``n_nonnegative`` of them may not be negative.
+
+    Group g has the rows from ``bounds[g]`` up to ``bounds[g + 1]``, which share their level and scale.
+    """
 
     value: int
     prox: int
@@ -24,6 +27,7 @@ class RowPenalty(NamedTuple):
     levels: Array
     scales: Array
     n_nonnegative: int
+    bounds: Array
 
 
 # One rule composes all terms: threshold the magnitudes, call the prox, and restore the signs.
@@ -52,7 +56,7 @@ def apply_prox(magnitudes: Array, step: float, level: float, scale: float, prox:
 @inlined
 def shrink(j: int, r: int, point: Array, shrunk: Array, step: float, penalty: RowPenalty) -> None:
     """The whole rule for row j, padded. ``shrunk`` holds the slopes on entry, and the new row on exit."""
-    _, prox, parameters, levels, scales, n_nonnegative = penalty
+    _, prox, parameters, levels, scales, n_nonnegative, _ = penalty
     for c in range(0, r, lanes(point)):
         store(shrunk, c, thresholded(load(point, c), load(shrunk, c), j < n_nonnegative, step))
     apply_prox(shrunk[:r], step, levels[j], scales[j], prox, parameters)
@@ -60,12 +64,64 @@ def shrink(j: int, r: int, point: Array, shrunk: Array, step: float, penalty: Ro
         store(shrunk, c, copysign(load(shrunk, c), load(point, c)))
 
 
+@leaf
+def apply_proxes(magnitudes: Array, steps: Array, penalty: RowPenalty) -> None:
+    """`apply_prox` on each group of the flat magnitudes. A group takes the step of its first row."""
+    _, prox, parameters, levels, scales, _, bounds = penalty
+    r = len(magnitudes) // max(len(levels), 1)
+    for g in range(len(bounds) - 1):
+        j = bounds[g]
+        apply_prox(magnitudes[j * r : bounds[g + 1] * r], steps[j], levels[j], scales[j], prox, parameters)
+
+
 @compiled
+def shrunk_rows(point: Array, slopes: Array, steps: Array, penalty: RowPenalty) -> Array:
+    """The whole rule for all rows, in a new array. ``slopes`` may be empty."""
+    (m, r), result = point.shape, np.empty(point.shape)
+    for j in range(m):
+        for c in range(r):
+            slope = slopes[j, c] if len(slopes) else 0.0
+            result[j, c] = thresholded(point[j, c], slope, j < penalty.n_nonnegative, steps[j])
+    apply_proxes(result.ravel(), steps, penalty)
+    for j in range(m):
+        for c in range(r):
+            result[j, c] = copysign(result[j, c], point[j, c])
+    return result
+
+
 def row_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty, screen: bool) -> Array:
     """The norm of ``(w - prox(w - step gradient)) / step`` for each row. Rows with no step are pinned.
 
-    With ``screen``, a zero row whose gradient is within its level is known to stay zero.
+    The rows of a group all get its root mean square. With ``screen``, a zero row whose gradient is within its level
+    is known to stay zero.
     """
+    if len(penalty.bounds) > len(W):
+        return _single_row_violations(W, gradient, slopes, steps, penalty, screen)
+    return _group_violations(W, gradient, slopes, steps, penalty)
+
+
+@compiled
+def _group_violations(W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty) -> Array:
+    (m, r), bounds = W.shape, penalty.bounds
+    point, violations = np.empty((m, r)), np.empty(m)
+    for j in range(m):
+        for c in range(r):
+            point[j, c] = W[j, c] - steps[j] * gradient[j, c]
+    moved = shrunk_rows(point, slopes, steps, penalty)
+    for g in range(len(bounds) - 1):
+        first, end, squares = bounds[g], bounds[g + 1], 0.0
+        for j in range(first, end):
+            for c in range(r):
+                squares += (moved[j, c] - W[j, c]) ** 2
+        for j in range(first, end):
+            violations[j] = np.sqrt(squares / (end - first)) / steps[first] if steps[first] > 0.0 else 0.0
+    return violations
+
+
+@compiled
+def _single_row_violations(
+    W: Array, gradient: Array, slopes: Array, steps: Array, penalty: RowPenalty, screen: bool
+) -> Array:
     violations, room = np.empty(len(W)), np.empty((2, W.shape[1] + SPARE))
     _fill_violations(W, gradient, slopes, steps, penalty, screen, violations, room)
     return violations
@@ -102,17 +158,18 @@ def _fill_violations(
 
 @compiled
 def penalty_value(W: Array, penalty: RowPenalty) -> float:
-    """The sum of the sparsity term over the rows."""
-    value, _, parameters, levels, scales, _ = penalty
-    magnitudes = np.empty(W.shape[1])
-    total = 0.0
-    for j in range(len(W)):
-        size = 0.0
-        for c in range(W.shape[1]):
-            magnitudes[c] = scales[j] * abs(W[j, c])
-            size += magnitudes[c]
-        if size > 0.0 and levels[j] > 0.0:
-            total += call_row_function(value, magnitudes, levels[j], 0.0, parameters) / scales[j]
+    """The sum of the sparsity term over the groups of rows."""
+    value, _, parameters, levels, scales, _, bounds = penalty
+    r, magnitudes, total = W.shape[1], np.empty(W.size), 0.0
+    for g in range(len(bounds) - 1):
+        first, count, size = bounds[g], 0, 0.0
+        for j in range(first, bounds[g + 1]):
+            for c in range(r):
+                magnitudes[count] = scales[first] * abs(W[j, c])
+                size += magnitudes[count]
+                count += 1
+        if size > 0.0 and levels[first] > 0.0:
+            total += call_row_function(value, magnitudes[:count], levels[first], 0.0, parameters) / scales[first]
     return total
 
 

@@ -7,25 +7,30 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
+from fsframework.data.training import Data
 from fsframework.probing.facts import form_faults, implicit_matrix_faults, quadratic_faults
 from fsframework.probing.fault import KINK, Fault
 from fsframework.probing.proxes import prox_faults, telling_sizes
+from fsframework.probing.proximal import definition_faults, subset_faults, telling_step
 from fsframework.probing.slopes import kink_near, slope_faults
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 from fsframework.problem.residual import Gauge, has_residual
-from fsframework.terms.base import Term, checked_gradient
+from fsframework.terms.base import Term, checked_result
 from fsframework.terms.loss import Loss
+from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
 
 _PROX_TOLERANCE = 1e-6  # loose enough for a term in single precision
+_KINK_TOLERANCE = 1e-5  # loose enough for a prox that iterates
 _SIZES_OF_ROWS = 6
 _ROWS_AT_A_POINT = 3  # of the support, and as many of the others
 
@@ -39,7 +44,7 @@ def vet_terms(objective: Objective, needs_gradients: bool) -> None:
     """Probe each stranger once for each training set. Without ``needs_gradients``, a kink is no fault."""
     for term in strangers(objective):
         if needs_gradients:
-            _require_gradient(term, objective)
+            _require_a_gradient_or_prox(term, objective)
         key = "vetted", term.identity(ignore="strength"), objective.nonnegative, objective.alpha > 0
         faults = objective.data.cached(key, partial(_first_faults, term, objective))
         _refuse(term, (fault for fault in faults if needs_gradients or fault.kind != KINK))
@@ -56,14 +61,14 @@ def _refuse(term: Term, faults: Iterable[Fault]) -> None:
         raise PluginError(fault.sentence(term))
 
 
-def _require_gradient(term: Loss | Sparsity | Regularizer, objective: Objective) -> None:
-    if isinstance(term, Sparsity):
-        method, has_it = "prox", term.provides("prox") or not objective.alpha
-    else:
-        method, has_it = "gradient", term.has_gradient if isinstance(term, Regularizer) else term.provides("gradient")
-    if not has_it:
-        advice = ' Its cvxpy form is enough for solver="cvxpy".' if term.provides("cvxpy_expression") else ""
-        raise PluginError(f"{term.missing(method)}{advice}")
+def _require_a_gradient_or_prox(term: Loss | Sparsity | Regularizer, objective: Objective) -> None:
+    if not (term.has_gradient or term.has_prox or (isinstance(term, Sparsity) and not objective.alpha)):
+        raise term.missing(needed_method(term))
+
+
+def needed_method(term: Term) -> str:
+    """The method that a term of this class usually lacks."""
+    return "prox" if isinstance(term, Sparsity | ProximalRegularizer) else "gradient"
 
 
 def _first_faults(term: Loss | Sparsity | Regularizer, objective: Objective) -> list[Fault]:
@@ -76,15 +81,37 @@ def _first_faults(term: Loss | Sparsity | Regularizer, objective: Objective) -> 
         if is_only_a_form(term):
             return faults
         faults += form_faults(form, surface, surface.random_point(surface.scale, random))
+    faults += kink_faults(term, surface, data, [(surface.scale, 1.0)], _KINK_TOLERANCE, random)
     if surface.gradient is None:
         return faults
-    checked_gradient(term, surface.gradient(np.zeros(surface.shape)), surface.shape)
+    checked_result(term, "gradient", surface.gradient(np.zeros(surface.shape)), surface.shape)
     for scale in (surface.scale, 1.0):
         point = surface.random_point(scale, random)
         faults += slope_faults(surface, point, f"at entries near {scale:.2g}", random)
         if isinstance(term, Loss):
             faults += quadratic_faults(term, 10 * point, data.Y)
     return [*faults, *slope_faults(surface, np.zeros(surface.shape), "at zero", random)]
+
+
+def kink_faults(
+    term: Term,
+    surface: Surface,
+    data: Data,
+    trials: Iterable[tuple[float, float]],
+    tolerance: float,
+    random: np.random.Generator,
+) -> Iterator[Fault]:
+    """Probe a loss's or a regularizer's prox. Each trial is a size of entries, and a factor on a telling step."""
+    has_something_to_probe = surface.prox is not None or isinstance(term, ProximalRegularizer)
+    for scale, factor in trials if surface.shape[0] and has_something_to_probe else ():
+        point = surface.random_point(scale, random) * random.uniform(0.1, 2, (surface.shape[0], 1))
+        step: Any = factor * telling_step(surface, point)
+        if isinstance(term, Loss):  # each sample has a step of its own
+            step, point = factor * scale * random.uniform(0.2, 2, (len(point), 1)), point + data.Y[: len(point)]
+        if surface.prox is not None:
+            yield from definition_faults(surface, point, step, tolerance, random)
+        if isinstance(term, ProximalRegularizer):
+            yield from subset_faults(term, data, point, step)
 
 
 def is_only_a_form(term: Term) -> bool:
@@ -119,11 +146,13 @@ def faults_at(term: Loss | Sparsity | Regularizer, point: Point, and_around: boo
             yield from prox_faults(term, objective.scales[j] * magnitudes, level, step, _PROX_TOLERANCE, random)
         return
     surface = surface_of(term, objective)
+    for argument, step in _prox_arguments(term, point):
+        yield from definition_faults(surface, argument, step, _KINK_TOLERANCE, random)
     if is_only_a_form(term) or surface.gradient is None:
         return
     seen = point.model.predictions if isinstance(term, Loss) else objective.seen_by(term, point.W)
     if not np.isfinite(value := surface.value(seen)):
-        advice = 'For a term with a domain, give cvxpy_expression() and use solver="cvxpy"'
+        advice = "For a term with a domain, give prox() or cvxpy_expression() in place of gradient()"
         yield Fault("value() is not finite", f"it is {value} at the solver's weights. {advice}")
     if isinstance(term, Loss):
         yield from quadratic_faults(term, seen, objective.data.Y)
@@ -132,6 +161,16 @@ def faults_at(term: Loss | Sparsity | Regularizer, point: Point, and_around: boo
     yield from slope_faults(surface, seen, "at the solver's weights", random)
     if and_around:
         yield from kink_near(surface, seen, random)
+
+
+def _prox_arguments(term: Loss | Regularizer, point: Point) -> Iterator[tuple[Array, Any]]:
+    """What the residual passes to the term's prox, if it has one."""
+    gauge, multipliers = point.gauge, point.multipliers
+    if (of_loss := gauge.loss_kink) and of_loss.term is term:
+        yield point.model.predictions + multipliers.loss / of_loss.stiffness, 1 / of_loss.stiffness
+    for kink, multiplier in zip(gauge.regularizer_kinks, multipliers.regularizers, strict=True):
+        if kink.term is term and len(multiplier):
+            yield kink.operator.times(point.W) + multiplier / kink.stiffness, kink.term.strength / kink.stiffness
 
 
 def _rows_before_the_prox(point: Point) -> Iterator[tuple[int, Array]]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError
+from fsframework.data.training import Data
 
 
 def round_half_up(number: float) -> int:
@@ -13,7 +14,7 @@ def round_half_up(number: float) -> int:
     return int(np.floor(number + 0.5 + 1e-9))
 
 
-def feature_count(k: Any, n_features: int, n_kept: int = 0) -> int:
+def feature_count(k: Any, n_features: int, n_kept: int = 0, unit: str = "feature") -> int:
     """The number of features that a count, a fraction or None stands for."""
     if k is None:
         count = max(min(50, max(1, n_features // 2)), n_kept)
@@ -24,12 +25,17 @@ def feature_count(k: Any, n_features: int, n_kept: int = 0) -> int:
     else:
         raise InputError(f"n_features_to_select (k) must be a whole number from 1, or a fraction in (0, 1], not {k!r}.")
     if count > n_features:
-        raise InputError(f"n_features_to_select (k) is {count}, but X has only {n_features} feature(s).")
+        raise InputError(f"n_features_to_select (k) is {count}, but X has only {n_features} {unit}(s).")
     if count < n_kept:
         raise InputError(
             f"n_features_to_select (k) is {count}, but keep names {n_kept} features, which count towards it."
         )
     return count
+
+
+def choice_count(k: Any, data: Data) -> int:
+    """`feature_count` on a training set, on which k may count groups."""
+    return feature_count(k, len(data.choices), len(data.keep), "feature" if data.feature_groups is None else "group")
 
 
 def feature_counts(k: Any, n_features: int) -> list[int]:

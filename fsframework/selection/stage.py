@@ -33,6 +33,8 @@ class Ranking:
         A mask of the features that the model gives no weight.
     diagnostics : dict
         Anything else worth showing.
+    groups : ndarray, optional
+        If the data have groups of features: positions in ``data.choices``, best first, in place of ``features``.
     """
 
     features: Array
@@ -40,6 +42,14 @@ class Ranking:
     weights: Array | None = None
     inactive: Array | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    groups: Array | None = None
+
+    @classmethod
+    def of_choices(cls, data: Data, order: Array, *others: Any) -> Ranking:
+        """From an order of ``data.choices``, whether those are groups or features, and then the other fields."""
+        ranking = cls(data.choices.columns(order), *others)
+        ranking.groups = order
+        return ranking
 
 
 @dataclass
@@ -52,11 +62,14 @@ class Stage(Term):
         True if the stage uses ``data.sample_weight``. Otherwise it refuses weighted data.
     honors_penalty_weights : bool
         True if the stage uses ``data.penalty_weights``. A recipe without such a stage refuses them.
+    honors_groups : bool
+        True if the stage ranks ``data.choices``, and its budget counts them. Otherwise it refuses ``feature_groups``.
     """
 
     kind: ClassVar[str] = "stage"
     honors_weights: ClassVar[bool] = False
     honors_penalty_weights: ClassVar[bool] = False
+    honors_groups: ClassVar[bool] = False
 
     share: Fraction | None = field(default=None, kw_only=True)
 
@@ -72,6 +85,8 @@ class Stage(Term):
         reasons = super().refusals(data)
         if data.sample_weight is not None and not self.honors_weights:
             reasons.append(f"The {self.label} cannot honour sample_weight or class_weight.")
+        if data.feature_groups is not None and not self.honors_groups:
+            reasons.append(f"The {self.label} chooses single features, so it cannot honour feature_groups.")
         return reasons
 
 
@@ -80,6 +95,7 @@ class Scorer(Stage):
     """Gives each feature a score. Define `score`. A scorer serves as a stage, or as penalty weights."""
 
     kind: ClassVar[str] = "scorer"
+    honors_groups: ClassVar[bool] = True
     _formula = ("score",)
 
     def score(self, data: Data) -> Array:
@@ -103,7 +119,7 @@ class Scorer(Stage):
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         scores = self.scores(data)
-        return Ranking(best_first(scores), scores)
+        return Ranking.of_choices(data, best_first(data.choices.mean(scores, data.usable)), scores)
 
 
 def best_first(*keys: Array) -> Array:

@@ -1,12 +1,16 @@
 """What depends on alpha: where each row enters, the alpha that empties the model, and a path of solutions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.problem.objective import Objective
+from fsframework.problem.point import Point
 from fsframework.problem.solution import Solution, resume
 from fsframework.problem.solver import Solver
+from fsframework.problem.vetting import strangers, vet_terms
 from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.fast.gram import Grams
@@ -14,33 +18,58 @@ from fsframework.solvers.fast.solver import FastSolver
 from fsframework.terms.sparsity import Sparsity
 
 _UNPENALISED_TOL = 1e-9
-_SMALL = 1e-6
+_SMALL, _SETTLED = 1e-6, 1e-4
+_FALL, _MOST_FALLS, _TRIAL_TOL = 0.7, 6, 1e-5
 _JUST_ABOVE, _RAISE, _MOST_RAISES = 1.001, 1.2, 20
 
 
 def entering_alphas(objective: Objective, solution: Solution) -> Array:
-    """For each penalised zero row, the least alpha at which it stays zero. Other rows get NaN."""
+    """For each penalised zero row, or row of a zero group, the least alpha at which it stays zero. Others get NaN.
+
+    Without a sparsity term, the length of the row's pull stands in for that.
+    """
+    point, partition = resume(objective, solution), objective.partition
+    candidates = objective.free & (objective.row_weights > 0)
+    candidates[objective.whole_groups(point.support)] = False
+    pulls, alphas = _pulls(point, candidates), np.full(len(candidates), np.nan)
+    rows = objective.whole_groups(np.flatnonzero(candidates))
+    sizes = np.ones(len(rows), int) if partition is None else partition.sizes[partition.owners[rows]]
+    for size in np.flatnonzero(np.bincount(sizes)):
+        alike = rows[sizes == size]
+        # A prox that is not convex lets a row in at a level that depends on the step, so it gets the residual's.
+        steps = (point.gauge.steps * objective.scales)[alike[::size]]
+        levels = _entering_levels(objective.sparsity, pulls[alike].reshape(len(steps), -1), steps)
+        alphas[alike] = levels.repeat(size) / objective.row_weights[alike]
+    return alphas
+
+
+def _pulls(point: Point, candidates: Array) -> Array:
+    """How strongly each entry of the zero rows wants to leave zero, net of what the regularizers hold back."""
+    objective, (gradient, slopes) = point.objective, point.smooth_gradients
+    if objective.proximal_regularizers and objective.alpha:
+        from fsframework.solvers.fast.admm.balancing import balanced
+
+        # The solver's multipliers hold a row only as far as its level needs. Without a level they hold all they can.
+        net = balanced(point, _SETTLED, levels=objective.levels * ~candidates).regularized_gradients[0]
+        is_held = np.linalg.norm(net, axis=1) < _SMALL * np.linalg.norm(gradient, axis=1)
+        gradient = np.where(is_held[:, None], _SMALL * gradient, net)
+    pulls = -gradient if objective.nonnegative else np.abs(gradient)
+    return np.asarray(pulls - slopes if len(slopes) else pulls)
+
+
+def _entering_levels(sparsity: Sparsity, pulls: Array, steps: Array) -> Array:
     from fsframework.problem.stationarity import entering_levels
 
-    point = resume(objective, solution)
-    candidates = objective.free & (objective.row_weights > 0)
-    candidates[point.support] = False
-    gradient, slopes = point.regularized_gradients
-    pull = -gradient[candidates] if objective.nonnegative else np.abs(gradient[candidates])
-    if len(slopes):
-        pull -= slopes[candidates]
-    if objective.sparsity.provides("prox"):
-        # A prox that is not convex lets a row in at a level that depends on the step, so it gets the residual's.
-        steps = (point.gauge.steps * objective.scales)[candidates]
-        with objective.sparsity.row_functions() as functions:
-            levels = entering_levels(np.maximum(pull, 0.0), steps, functions.prox, functions.parameters)
+    positive = np.maximum(pulls, 0.0)
+    if sparsity.vanishes:
+        levels = np.linalg.norm(positive, axis=1)
+    elif sparsity.has_prox:
+        with sparsity.row_functions() as functions:
+            levels = entering_levels(positive, steps, functions.prox, functions.parameters)
     else:
-        levels = np.array([_level_from_values(objective.sparsity, row) for row in np.maximum(pull, 0.0)])
+        levels = np.array([_level_from_values(sparsity, row) for row in positive])
     # A row that no level lets in is as far away as its strongest pull is from being positive.
-    levels = np.where(levels > 0, levels, pull.max(axis=1, initial=-np.inf))
-    alphas = np.full(len(candidates), np.nan)
-    alphas[candidates] = levels / objective.row_weights[candidates]
-    return alphas
+    return np.asarray(np.where(levels > 0, levels, pulls.max(axis=1, initial=-np.inf)))
 
 
 def _level_from_values(sparsity: Sparsity, pull: Array) -> float:
@@ -55,30 +84,61 @@ def _level_from_values(sparsity: Sparsity, pull: Array) -> float:
 def alpha_max(objective: Objective, solver: Solver | None = None) -> tuple[float, Solution]:
     """The least alpha at which every penalised row is zero, and the solution there.
 
-    For a solver that needs no gradients, the terms' slopes are only a guess, which is raised until the model is empty.
+    The regularizers that have no gradient are left out. With them the model can be empty at every alpha, and a path
+    still needs somewhere to start.
     """
-    unpenalised = objective.with_(alpha=0.0, pinned=(objective.row_weights > 0) | ~objective.free)
-    if solver is None or solver.needs_gradients or all(term.is_built_in for term in objective.terms):
+    plain = objective.with_(regularizers=[term for term in objective.regularizers if term.has_gradient])
+    unpenalised = plain.with_(alpha=0.0, pinned=(objective.row_weights > 0) | ~objective.free)
+    if solver is None or solver.needs_gradients or all(term.is_built_in for term in plain.terms):
         solver = FastSolver(tol=_UNPENALISED_TOL, avoid=solver.avoid if isinstance(solver, FastSolver) else ())
+    solver = solver.suited_to(plain)
+    vet_terms(unpenalised, solver.needs_gradients)
     solution = solver.minimize(unpenalised, None)
-    largest = float(np.fmax.reduce(entering_alphas(objective, solution), initial=0.0))
-    if np.isinf(largest):
+    largest = _largest_entering(plain, solution)
+    if np.isinf(largest) or (objective.sparsity.vanishes and largest):
         raise InputError(
             f"The {objective.sparsity.label} sets no row to zero, so alpha has no maximum. Give alpha itself."
         )
-    for _ in range(0 if solver.needs_gradients or not largest else _MOST_RAISES):
-        trial = solver.minimize(objective.with_(alpha=_JUST_ABOVE * largest), solution)
-        if not objective.row_weights[trial.support].any():
+    if largest and not plain.loss.has_gradient and plain.sparsity.convex:
+        largest, solution = _lowered(plain, solver, largest, solution)
+    # cvxpy takes terms whose gradient is only a subgradient, or that have no prox. The figure is then a guess.
+    is_guess = not solver.needs_gradients and any(
+        term.has_gradient or term is plain.sparsity for term in strangers(plain)
+    )
+    for _ in range(_MOST_RAISES if is_guess and largest else 0):
+        if _is_empty(plain, solver.minimize(plain.with_(alpha=_JUST_ABOVE * largest), solution)):
             break
         largest *= _RAISE
     return largest, solution
 
 
+def _largest_entering(objective: Objective, solution: Solution) -> float:
+    return float(np.fmax.reduce(entering_alphas(objective, solution), initial=0.0))
+
+
+def _is_empty(objective: Objective, solution: Solution) -> bool:
+    return not objective.row_weights[solution.support].any()
+
+
+def _lowered(objective: Objective, solver: Solver, bound: float, solution: Solution) -> tuple[float, Solution]:
+    """With many samples on the loss's kink, a subgradient only gives a bound. Lower it while the model is empty."""
+    solver = replace(solver, tol=_TRIAL_TOL)
+    for _ in range(_MOST_FALLS):
+        trial = solver.minimize(objective.with_(alpha=_FALL * bound), solution)
+        if not (_is_empty(objective, trial) and trial.converged):
+            break
+        bound, solution = _FALL * bound, trial
+    return _JUST_ABOVE * bound, solution  # at the maximum itself, a model that is not empty can be as good
+
+
 def why_empty(objective: Objective, solution: Solution) -> str:
     """Why the solution has no penalised row, as a sentence. Empty if it has one."""
-    penalised = (objective.levels > 0) & objective.free
-    if not penalised.any() or penalised[solution.support].any():
+    penalised = (objective.row_weights > 0) & objective.free
+    kinked = " and the ".join(term.label for term in objective.regularizers if not term.has_gradient)
+    if not (objective.alpha or kinked) or not penalised.any() or penalised[solution.support].any():
         return ""
+    if kinked:
+        return f"The model is empty: lower {'alpha, or ' * (objective.alpha > 0)}the strength of the {kinked}."
     too_large = f"The model is empty: alpha = {objective.alpha:.6g} is too large."
     if (largest := np.nanmax(entering_alphas(objective, solution))) <= 0:
         return "The model is empty at every alpha: the regularizers, or W >= 0, hold each weight at zero."

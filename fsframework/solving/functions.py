@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError
+from fsframework.problem.grouping import on_features
 from fsframework.problem.solution import Solution
 from fsframework.solvers.path import alpha_max, follow_path, why_empty
-from fsframework.solving.posing import checked_alpha, pose
+from fsframework.solving.posing import checked_alpha, checked_start, pose
 
 
-def solve(X: Any, Y: Any, *, alpha: float = 10.0, **arguments: Any) -> Solution:
+def solve(X: Any, Y: Any, *, alpha: float = 10.0, start: Any = None, **arguments: Any) -> Solution:
     """Minimise ``loss(XW + b, Y) + sum_j sparsity(w_j; alpha p_j) + regularizers``, with no preprocessing.
 
     A term is a name, a dict with ``"name"``, or an object.
@@ -32,7 +33,12 @@ def solve(X: Any, Y: Any, *, alpha: float = 10.0, **arguments: Any) -> Solution:
     sample_weight : array of shape (n,), optional
     class_weight : "balanced" or dict, optional
     penalty_weights : array of shape (d,), dict by feature, or scorer, optional
-        The ``p_j``. Zero means that sparsity never penalises the feature.
+        The ``p_j``. Zero means that sparsity never penalises the feature, and infinity holds it at zero.
+    feature_groups : array of shape (d,), dict or Path, optional
+        Features that sparsity keeps or drops together: a group's id for each feature, a dict from a group's name to its
+        features, or a GMT file. Groups may overlap.
+    start : Solution or array of shape (d, r), optional
+        Where the solver begins.
     task : {"auto", "classes", "multilabel", "regression"}
     solver : term, default "fast"
     tol : float, default 1e-4
@@ -46,18 +52,20 @@ def solve(X: Any, Y: Any, *, alpha: float = 10.0, **arguments: Any) -> Solution:
     Solution
     """
     objective, solver = pose(X, Y, alpha=alpha, **arguments)
-    solution = solver.solve(objective)
+    solution = solver.solve(objective, checked_start(start, objective))
     if emptiness := why_empty(objective, solution):
         warnings.warn(emptiness, stacklevel=2)
-    return solution
+    return on_features(objective, solution)
 
 
-def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **arguments: Any) -> list[Solution]:
+def solve_path(
+    X: Any, Y: Any, alphas: Sequence[float] | None = None, *, start: Any = None, **arguments: Any
+) -> list[Solution]:
     """Solve for each alpha, from the largest down, starting each solve at the solution before.
 
     Parameters
     ----------
-    X, Y, **arguments
+    X, Y, start, **arguments
         As in `solve`.
     alphas : sequence of float, optional
         By default, 30 values from alpha's maximum down to a hundredth of it, in geometric steps.
@@ -68,10 +76,12 @@ def solve_path(X: Any, Y: Any, alphas: Sequence[float] | None = None, **argument
         In the order of ``alphas``.
     """
     objective, solver = pose(X, Y, alpha=0.0, **arguments)
-    start = None
+    start = checked_start(start, objective)
     if alphas is None:
-        largest, start = alpha_max(objective, solver)
+        largest, empty = alpha_max(objective, solver)
+        start = start or empty
         alphas = list(largest * np.geomspace(1, 0.01, 30))
     if np.ndim(alphas) != 1:
         raise InputError(f"alphas must be a list of numbers, not {alphas!r}.")
-    return follow_path(objective, solver, [checked_alpha(alpha) for alpha in alphas], start)
+    path = follow_path(objective, solver, [checked_alpha(alpha) for alpha in alphas], start)
+    return [on_features(objective, solution) for solution in path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields
 from numbers import Number
@@ -38,6 +39,7 @@ class Term:
     kind: ClassVar[str]
     needs_classes: ClassVar[bool] = False
     _formula: ClassVar[tuple[str, ...]] = ()  # the methods that say what the term is
+    _forms: ClassVar[str] = ""  # the ways to write it, for errors
     _shortcuts: ClassVar[tuple[str, ...]] = ()  # the facts that let a solver do without those methods
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -49,9 +51,10 @@ class Term:
     @classmethod
     def is_outdated(cls, name: str) -> bool:
         """Whether a subclass has changed the formula since a method or fact was stated for it."""
-        # A cvxpy form or convexity describes the value alone, and so outlives a new gradient or prox.
+        # A cvxpy form or convexity describes the value alone, and so outlives a new gradient, prox or operator.
         is_of_value = name.startswith("cvxpy") or name == "convex"
-        methods = [each for each in cls._formula if not (is_of_value and each.startswith(("gradient", "prox")))]
+        derived = ("gradient", "prox", "operator") if is_of_value else ()
+        methods = [each for each in cls._formula if not each.startswith(derived)]
         for base in cls.__mro__:
             if name in vars(base):
                 return False
@@ -75,6 +78,16 @@ class Term:
             return [f"The {self.label} needs classes or labels, but the targets are real values."]
         return []
 
+    @property
+    def has_gradient(self) -> bool:
+        """Whether the residual takes the term by its gradient."""
+        return False
+
+    @property
+    def has_prox(self) -> bool:
+        """Whether the residual takes the term by its prox."""
+        return self.provides("prox")
+
     def provides(self, method: str) -> bool:
         """Whether the plugin defines an optional method."""
         is_defined = hasattr(self, method) and not hasattr(getattr(self, method), "is_placeholder")
@@ -82,7 +95,20 @@ class Term:
 
     def missing(self, method: str) -> PluginError:
         """The error for a method that the plugin should have defined."""
-        return PluginError(f"The {self.label} does not define {method}().")
+        return PluginError(f"The {self.label} does not define {method}(). {self._forms}".rstrip())
+
+    def value_by_cvxpy(self, point: Array, *arguments: Any) -> Array:
+        """The value of a term that has only its cvxpy expression."""
+        if not self.provides("cvxpy_expression"):
+            raise self.missing("value")
+        import cvxpy
+
+        expression = self.cvxpy_expression(cvxpy.Constant(point), *arguments)  # type: ignore[attr-defined]
+        if not isinstance(expression, cvxpy.Expression):
+            raise PluginError(f"cvxpy_expression() of the {self.label} returned {expression!r:.60}, not an expression.")
+        if expression.variables():
+            raise PluginError(f"cvxpy_expression() of the {self.label} has variables of its own, so define value().")
+        return np.asarray(expression.value, dtype=float)
 
     def identity(self, ignore: str = "") -> tuple[Any, ...]:
         """A key that is equal for terms of one class with the same fields.
@@ -115,13 +141,15 @@ class Term:
         return self
 
 
-def checked_gradient(term: Term, gradient: Any, shape: tuple[int, ...]) -> Array:
-    """What a term's ``gradient`` returned, if it is finite and has the right shape."""
-    array = np.asarray(gradient, dtype=float)
+def checked_result(term: Term, method: str, result: Any, shape: tuple[int, ...]) -> Array:
+    """What a term's ``gradient`` or ``prox`` returned, if it is finite and has the right shape."""
+    if result is None:
+        raise PluginError(f"{method}() of the {term.label} returned None, not an array of shape {shape}.")
+    array = np.asarray(result, dtype=float, order="C" if method == "prox" else None)
     if array.shape != shape:
-        raise PluginError(f"gradient() of the {term.label} returned shape {array.shape}, not {shape}.")
-    if not np.isfinite(array.sum()):
-        raise PluginError(f"gradient() of the {term.label} returned NaN or infinity.")
+        raise PluginError(f"{method}() of the {term.label} returned shape {array.shape}, not {shape}.")
+    if not math.isfinite(np.vdot(array, array)) and not np.isfinite(array).all():  # the first test is the quicker
+        raise PluginError(f"{method}() of the {term.label} returned NaN or infinity.")
     return array
 
 

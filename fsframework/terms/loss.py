@@ -20,8 +20,9 @@ class Curvature(NamedTuple):
 
 @dataclass
 class Loss(Term):
-    """How badly n x r predictions fit the targets. Define `value` and `gradient`.
+    """How badly n x r predictions fit the targets.
 
+    Define `value` and `gradient`, or `value` and `prox` if it has a kink, or only `cvxpy_expression`.
     Sample weights are applied for you.
 
     Attributes
@@ -30,13 +31,18 @@ class Loss(Term):
         True if the loss is convex in the predictions.
     quadratic : bool
         True if `curvature` returns a float that is the exact second derivative everywhere.
+    smooth : bool
+        True if a loss that has both `gradient` and `prox` has no kink. The solver then uses whichever suits the other
+        terms. Otherwise a loss with a prox is never asked for its gradient.
     """
 
     kind: ClassVar[str] = "loss"
     convex: ClassVar[bool] = False
     quadratic: ClassVar[bool] = False
-    _formula = ("value", "gradient")
-    _shortcuts = ("convex", "quadratic")
+    smooth: ClassVar[bool] = False
+    _formula = ("value", "gradient", "prox")
+    _forms = "A loss needs value() and gradient(), or value() and prox(), or cvxpy_expression()."
+    _shortcuts = ("convex", "quadratic", "smooth")
 
     def for_task(self, task: Task) -> Loss:
         """The loss to use for a task. Override it if the formula depends on the task."""
@@ -45,12 +51,20 @@ class Loss(Term):
     @placeholder
     def value(self, predictions: Array, Y: Array) -> Array:
         """The loss of each sample, shape (n,)."""
-        raise self.missing("value")
+        return self.value_by_cvxpy(predictions, Y)
 
     @placeholder
     def gradient(self, predictions: Array, Y: Array) -> Array:
         """The gradient with respect to the predictions, shape (n, r)."""
         raise self.missing("gradient")
+
+    @placeholder
+    def prox(self, predictions: Array, Y: Array, step: Array) -> Array:
+        """The P that minimises ``step[i] * value(P)[i] + |P[i] - predictions[i]|^2 / 2`` for each sample i.
+
+        ``step`` has the shape (n, 1). Do not write to the arguments.
+        """
+        raise self.missing("prox")
 
     @placeholder
     def curvature(self, predictions: Array, Y: Array) -> float | Array | Curvature:
@@ -72,3 +86,16 @@ class Loss(Term):
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         """`value` as a convex cvxpy expression of shape (n,)."""
         raise self.missing("cvxpy_expression")
+
+    @property
+    def offers_prox(self) -> bool:
+        """Whether it has a prox, and no subclass has given it another formula with a gradient since."""
+        return self.provides("prox") and not (self.provides("gradient") and self.is_outdated("prox"))
+
+    @property
+    def has_prox(self) -> bool:
+        return self.offers_prox and not (self.smooth and self.provides("gradient"))
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.provides("gradient") and not self.has_prox

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass
 class Regularizer(Term):
-    """A smooth function of the d x r weights. Define `quadratic_form`, or `value` and `gradient`.
+    """A function of the d x r weights. Define `quadratic_form`, or `value` and `gradient`, or `cvxpy_expression`.
 
-    Leave ``strength`` out of your formulas: the objective multiplies by it.
+    Leave ``strength`` out of your formulas: the objective multiplies by it. A term with a kink is quickest as a
+    `ProximalRegularizer`.
 
     Attributes
     ----------
@@ -35,8 +36,12 @@ class Regularizer(Term):
     on_magnitudes: ClassVar[bool] = False
     only_shrinks: ClassVar[bool] = False
     convex: ClassVar[bool | None] = None
-    _formula = ("value", "gradient", "quadratic_form")
-    _shortcuts = ("convex", "only_shrinks")
+    _formula: ClassVar[tuple[str, ...]] = ("value", "gradient", "quadratic_form")
+    _forms = (
+        "A regularizer needs quadratic_form(), or value() and gradient(), or cvxpy_expression(). "
+        "As a ProximalRegularizer it needs value() and prox()."
+    )
+    _shortcuts: ClassVar[tuple[str, ...]] = ("convex", "only_shrinks")
 
     strength: NonNegative = field(default=1.0, kw_only=True)
 
@@ -49,9 +54,7 @@ class Regularizer(Term):
     def value(self, W: Array, data: Data) -> float:
         """The term's value."""
         form = self.form(data)
-        if form is None:
-            raise self.missing("value")
-        return form.value(W)
+        return float(self.value_by_cvxpy(W, data).sum()) if form is None else form.value(W)
 
     @placeholder
     def gradient(self, W: Array, data: Data) -> Array:
@@ -82,6 +85,14 @@ class Regularizer(Term):
     @property
     def has_gradient(self) -> bool:
         return self.provides("gradient") or self.provides("quadratic_form")
+
+    @property
+    def has_prox(self) -> bool:
+        return False
+
+    def argument(self, W: Any, data: Data) -> Any:
+        """What the term's methods receive for some weights, which may be a cvxpy expression."""
+        return W
 
     def form(self, data: Data) -> QuadraticForm | None:
         """The checked and cached result of `quadratic_form`, or None if the term has none."""

@@ -30,7 +30,7 @@ class RowFunctions(NamedTuple):
 
 @dataclass
 class Sparsity(Term):
-    """A penalty on the magnitudes of one row of W. Define `value` and `prox`.
+    """A penalty on the magnitudes of one row of W, or of all rows of a group in one vector. Define `value` and `prox`.
 
     It must be zero at zero and never fall as a magnitude grows. Signs and ``W >= 0`` are handled for you.
 
@@ -46,6 +46,8 @@ class Sparsity(Term):
     zero_within_level : bool
         True if `prox` returns zero whenever the l2 norm of the magnitudes is at most ``step * level``, for steps
         up to 1. The solver then skips the prox on most rows.
+    ignores_groups : bool
+        True if the penalty is a sum over the entries, so that groups of features mean nothing to it.
     """
 
     kind: ClassVar[str] = "sparsity"
@@ -53,13 +55,15 @@ class Sparsity(Term):
     curvature_scaled: ClassVar[bool] = False
     vanishes: ClassVar[bool] = False
     zero_within_level: ClassVar[bool] = False
+    ignores_groups: ClassVar[bool] = False
     _formula = ("value", "prox", "value_kernel", "prox_kernel")
-    _shortcuts = ("convex", "vanishes", "zero_within_level")
+    _forms = "A sparsity term needs value() and prox(), or cvxpy_expression()."
+    _shortcuts = ("convex", "vanishes", "zero_within_level", "ignores_groups")
 
     @placeholder
     def value(self, magnitudes: Array, level: float) -> float:
         """The penalty on one row. ``level`` is alpha times the row's penalty weight."""
-        raise self.missing("value")
+        return float(self.value_by_cvxpy(magnitudes[None], np.array([level])).sum())
 
     @placeholder
     def prox(self, magnitudes: Array, level: float, step: float) -> Array:

@@ -1,4 +1,4 @@
-"""Losses."""
+"""Smooth losses, and the names of all losses."""
 
 from copy import copy
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fsframework import Array, Curvature, Loss, Positive, Task, hookimpl
+from fsframework_plugins.kinked_losses import Hinge, Quantile, RowNorm
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Huber(Loss):
     """Squared error up to delta, and 2 delta |error| - delta^2 beyond it, so that outliers count less."""
 
     convex = True
+    smooth = True
 
     delta: Positive = 1.0
 
@@ -47,6 +49,10 @@ class Huber(Loss):
 
     def gradient(self, predictions: Array, Y: Array) -> Array:
         return np.asarray(2.0 * np.clip(predictions - Y, -self.delta, self.delta))
+
+    def prox(self, predictions: Array, Y: Array, step: Array) -> Array:
+        errors_left = (predictions - Y) / (1 + 2 * step)  # if they stay within delta
+        return np.asarray(predictions - 2 * step * errors_left.clip(-self.delta, self.delta))
 
     def curvature(self, predictions: Array, Y: Array) -> Array:
         # Beyond delta the loss is straight. A share of its secant's slope keeps the model bounded there.
@@ -69,6 +75,7 @@ class SquaredHinge(Loss):
 
     convex = True
     needs_classes = True
+    smooth = True
 
     def value(self, predictions: Array, Y: Array) -> Array:
         return np.asarray((np.maximum(1 - _signs(Y) * predictions, 0) ** 2).sum(axis=1))
@@ -76,6 +83,9 @@ class SquaredHinge(Loss):
     def gradient(self, predictions: Array, Y: Array) -> Array:
         signs = _signs(Y)
         return np.asarray(-2.0 * signs * np.maximum(1 - signs * predictions, 0))
+
+    def prox(self, predictions: Array, Y: Array, step: Array) -> Array:
+        return np.asarray(predictions - step / (1 + 2 * step) * self.gradient(predictions, Y))
 
     def curvature(self, predictions: Array, Y: Array) -> Array:
         return np.where(_signs(Y) * predictions < 1, 2.0, 0.0)
@@ -142,4 +152,5 @@ def _softmax(predictions: Array) -> tuple[Array, Array]:
 
 @hookimpl
 def fsframework_terms() -> dict[str, type[Loss]]:
-    return {"squared": Squared, "huber": Huber, "squared_hinge": SquaredHinge, "logistic": Logistic}
+    smooth = {"squared": Squared, "huber": Huber, "squared_hinge": SquaredHinge, "logistic": Logistic}
+    return smooth | {"l21": RowNorm, "hinge": Hinge, "quantile": Quantile}

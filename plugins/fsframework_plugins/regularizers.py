@@ -1,4 +1,4 @@
-"""General-purpose regularizers."""
+"""Smooth regularizers for general use, and the names of all such regularizers."""
 
 import warnings
 from dataclasses import dataclass
@@ -7,7 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data, ImplicitMatrix, QuadraticForm, Regularizer, hookimpl, laplacian, read_edges
+from fsframework import (
+    Array,
+    Count,
+    Data,
+    ImplicitMatrix,
+    Matrix,
+    QuadraticForm,
+    Regularizer,
+    hookimpl,
+    laplacian,
+    read_edges,
+    sample_graph,
+)
+from fsframework_plugins.proximal import Fused, Nuclear, Slope
+
+_ENTRIES_AT_ONCE = 1 << 21
 
 
 @dataclass
@@ -51,12 +66,44 @@ class FeatureGraph(Regularizer):
 
     edges: Path | Any
     skip_unknown: bool = False
+    normalize: bool = False
 
     def quadratic_form(self, data: Data) -> QuadraticForm:
         graph = read_edges(self.edges, data.feature_names, skip_unknown=self.skip_unknown)
         # A feature that is left out of the model must not pull its neighbours to zero.
         graph = graph.multiply(data.usable[:, None]).multiply(data.usable[None, :])
-        return QuadraticForm(features=laplacian(graph))
+        return QuadraticForm(features=laplacian(graph, normalize=self.normalize))
+
+
+class _SmoothnessOverSamples(ImplicitMatrix):
+    """``X' L X`` for the Laplacian L of a graph on the samples."""
+
+    def __init__(self, X: Matrix, graph: Any) -> None:
+        self._X, self._laplacian = X, laplacian(graph)
+        width = max(_ENTRIES_AT_ONCE // X.shape[0], 1)
+        panels = (X.columns(slice(first, first + width)).toarray(copy=False) for first in range(0, X.shape[1], width))
+        self._diagonal = np.concatenate([np.einsum("ij,ij->j", panel, self._laplacian @ panel) for panel in panels])
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+    def block(self, rows: Array, columns: Array | slice) -> Array:
+        return np.transpose(self._X.columns(columns).T @ (self._laplacian @ self._X.columns(rows).toarray(copy=False)))
+
+    def times(self, support: Array, rows: Array) -> Array:
+        return np.asarray(self._X.T @ (self._laplacian @ (self._X.columns(support) @ rows)))
+
+
+@dataclass
+class SampleGraph(Regularizer):
+    """Give neighbouring samples similar predictions: trace(W' X' L X W), with L from the rows' nearest neighbours."""
+
+    convex = True
+
+    n_neighbors: Count = 10
+
+    def quadratic_form(self, data: Data) -> QuadraticForm:
+        return QuadraticForm(features=_SmoothnessOverSamples(data.X, sample_graph(data, self.n_neighbors)))
 
 
 class _SquaredCosines(ImplicitMatrix):
@@ -122,4 +169,8 @@ def fsframework_terms() -> dict[str, type[Regularizer]]:
         "feature_graph": FeatureGraph,
         "uncorrelated": Uncorrelated,
         "label_correlation": LabelCorrelation,
+        "sample_graph": SampleGraph,
+        "fused": Fused,
+        "nuclear": Nuclear,
+        "slope": Slope,
     }

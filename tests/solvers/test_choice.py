@@ -22,6 +22,9 @@ ROUTES = {
     "sweeps-gram": (TALL, {}, ["splitting-features"]),
     "sweeps-dense": (TALL, {"loss": "logistic"}, []),
     "sweeps-sparse": (SPARSE, {"loss": "logistic"}, []),
+    "admm-features": (TALL, {"regularizers": ["fused"]}, []),
+    "admm-samples": (WIDE, {"alpha": 1, "loss": "hinge", "regularizers": ["fused"]}, ["admm-features"]),
+    "admm-iterative": (SPARSE, {"loss": "l21", "fit_intercept": True}, ["admm-features", "admm-samples"]),
 }
 
 

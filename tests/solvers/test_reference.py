@@ -56,9 +56,9 @@ def test_a_stage_can_use_it(stage):
     assert set(FeatureSelector(3, model).fit(X, y).selected_) < set(range(6))
 
 
-def test_the_fast_solver_points_to_it():
-    with pytest.raises(PluginError, match=r"'Fused' does not define gradient\(\).*solver=\"cvxpy\""):
-        solve(X, y, regularizers=[Fused()])
+def test_the_fast_solver_hands_over_to_it():
+    handed, direct = (solve(X, y, regularizers=[Fused()], solver=solver) for solver in ("fast", "cvxpy"))
+    assert (handed.methods, handed.objective) == (["cvxpy"], direct.objective)
 
 
 def test_a_cvxpy_form_that_is_not_the_value_is_refused():

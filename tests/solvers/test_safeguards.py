@@ -10,8 +10,8 @@ from sklearn.linear_model import GammaRegressor
 from fsframework import FeatureSelector, InputError, Loss, Matrix, Regularizer, Sparsity, solve, solve_path
 from fsframework.solvers.fast import couplings
 from fsframework.solvers.fast.gram import GramStore
-from fsframework.solvers.fast.model import Stalled
 from fsframework.solvers.fast.splitting.method import Splitting
+from fsframework.solvers.fast.stalls import Stalled
 from fsframework.solvers.path import alpha_max
 from fsframework.solving.posing import pose
 from tests import problems

@@ -8,7 +8,8 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.runtime.compiling import compiled, helper, inlined
 
-_MEMORY = 6  # rounds; `extrapolate` names each of them
+_MEMORY = 6  # rounds
+_AT_ONCE = 5  # older rounds that one pass reads; `extrapolate` names each of them
 _PATIENCE = 30  # rounds in which neither the violation nor the value falls
 _LEAST_FALL, _ROUNDING = 1e-12, 1e-14  # shares of the value
 _RAISED_DIAGONAL, _TINY = 1e-9, 1e-300
@@ -26,11 +27,11 @@ class History(NamedTuple):
     tally: Array
 
     @classmethod
-    def starting_at(cls, state: Array, size: int) -> "History":
+    def starting_at(cls, state: Array, size: int, memory: int = _MEMORY) -> "History":
         """The state is the weights (``size`` of them), then quantities that are affine in the weights."""
-        moves = np.empty((_MEMORY, size))
+        moves = np.empty((memory, size))
         moves[0] = state[:size]
-        return cls(np.empty((_MEMORY, len(state))), moves, np.empty((_MEMORY, _MEMORY)), np.zeros(2))
+        return cls(np.empty((memory, len(state))), moves, np.empty((memory, memory)), np.zeros(2))
 
 
 def iterate(advance: Callable[[], tuple[float, float]], state: Array, size: int, tol: float, max_rounds: int) -> float:
@@ -69,12 +70,12 @@ def extrapolate(history: History, state: Array, value: float, slack: float, is_l
     A round whose value is above the best by more than ``slack`` times that value is undone, and the result is False.
     """
     states, moves, products, tally = history
-    count, best, size = int(tally[0]), tally[1], moves.shape[1]
-    newest, used = count % _MEMORY, min(count + 1, _MEMORY)
+    count, best, (memory, size) = int(tally[0]), tally[1], moves.shape
+    newest, used = count % memory, min(count + 1, memory)
     accepted = count <= 1 or value <= best + slack * abs(best)
     if not accepted:
         for i in range(len(state)):
-            state[i] = states[(count - 1) % _MEMORY, i]
+            state[i] = states[(count - 1) % memory, i]
     elif is_last:
         return True
     else:
@@ -82,36 +83,41 @@ def extrapolate(history: History, state: Array, value: float, slack: float, is_l
             moves[newest, i] = state[i] - moves[newest, i]
         for i in range(len(state)):
             states[newest, i] = state[i]
-        # One pass reads all the older rounds. The newest stands in for those that are missing.
-        a, b, c = _older(count, 1), _older(count, 2), _older(count, 3)
-        d, e = _older(count, 4), _older(count, 5)
-        own = with_a = with_b = with_c = with_d = with_e = 0.0
-        for i in range(size):
-            move = moves[newest, i]
-            own, with_a, with_b = own + move * move, with_a + move * moves[a, i], with_b + move * moves[b, i]
-            with_c, with_d, with_e = (
-                with_c + move * moves[c, i],
-                with_d + move * moves[d, i],
-                with_e + move * moves[e, i],
-            )
-        for other, inner in ((a, with_a), (b, with_b), (c, with_c), (d, with_d), (e, with_e), (newest, own)):
-            products[other, newest] = products[newest, other] = inner
+        for back in range(1, max(used, 2), _AT_ONCE):
+            a, b, c, d, e = _older(count, back, used, memory)
+            own = with_a = with_b = with_c = with_d = with_e = 0.0
+            for i in range(size):
+                move = moves[newest, i]
+                own, with_a, with_b = own + move * move, with_a + move * moves[a, i], with_b + move * moves[b, i]
+                with_c, with_d = with_c + move * moves[c, i], with_d + move * moves[d, i]
+                with_e += move * moves[e, i]
+            for other, inner in ((a, with_a), (b, with_b), (c, with_c), (d, with_d), (e, with_e), (newest, own)):
+                products[other, newest] = products[newest, other] = inner
         mix = _least_move(products, used)
-        mix_a, mix_b, mix_c, mix_d, mix_e = mix[a], mix[b], mix[c], mix[d], mix[e]
-        for i in range(len(state)):
-            now = state[i]
-            step = mix_a * (states[a, i] - now) + mix_b * (states[b, i] - now) + mix_c * (states[c, i] - now)
-            state[i] += step + mix_d * (states[d, i] - now) + mix_e * (states[e, i] - now)
+        for back in range(1, used, _AT_ONCE):
+            a, b, c, d, e = _older(count, back, used, memory)
+            mix_a, mix_b, mix_c, mix_d, mix_e = mix[a], mix[b], mix[c], mix[d], mix[e]
+            for i in range(len(state)):
+                now = states[newest, i]
+                step = mix_a * (states[a, i] - now) + mix_b * (states[b, i] - now) + mix_c * (states[c, i] - now)
+                state[i] += step + mix_d * (states[d, i] - now) + mix_e * (states[e, i] - now)
     tally[0], tally[1] = (count + 1) * accepted, min(value, best) if count else value
-    upcoming = int(tally[0]) % _MEMORY
+    upcoming = int(tally[0]) % memory
     for i in range(size):
         moves[upcoming, i] = state[i]
     return accepted
 
 
 @inlined
-def _older(count: int, back: int) -> int:
-    return (count - back if back <= count else count) % _MEMORY
+def _older(count: int, back: int, used: int, memory: int) -> tuple[int, int, int, int, int]:
+    """The places of five rounds, from so far back on. The newest stands in for those that are missing."""
+    return (
+        (count - back * (back < used)) % memory,
+        (count - (back + 1) * (back + 1 < used)) % memory,
+        (count - (back + 2) * (back + 2 < used)) % memory,
+        (count - (back + 3) * (back + 3 < used)) % memory,
+        (count - (back + 4) * (back + 4 < used)) % memory,
+    )
 
 
 @helper

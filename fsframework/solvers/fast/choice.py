@@ -1,6 +1,7 @@
 """Which inner method runs. This is the only place that decides, and it looks at nothing but a `Situation`."""
 
 from collections.abc import Collection, Iterator
+from math import inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from fsframework.base.aliases import Array
@@ -17,8 +18,12 @@ Method: TypeAlias = Literal[
     "sweeps-gram",
     "sweeps-dense",
     "sweeps-sparse",
+    "admm-features",
+    "admm-samples",
+    "admm-iterative",
 ]
 LINEAR_METHODS: tuple[Method, ...] = ("linear-features", "linear-samples", "linear-iterative")
+ADMM_METHODS: tuple[Method, ...] = ("admm-features", "admm-samples", "admm-iterative")
 
 # The largest sides of matrices that are formed. A factor for splitting may have to be redone in every iteration.
 LARGEST_DIRECT, LARGEST_FACTOR, LARGEST_GRAM = 5000, 2000, 4000
@@ -44,6 +49,9 @@ class Situation(NamedTuple):
     has_convex_sparsity: bool
     is_smooth: bool
     is_linear: bool
+    has_kinks: bool = False
+    has_groups: bool = False
+    joins_rows: bool = False
 
     @classmethod
     def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> "Situation":
@@ -60,13 +68,43 @@ class Situation(NamedTuple):
             has_convex_sparsity=objective.sparsity.convex,
             is_smooth=objective.is_smooth,
             is_linear=may_be_linear and objective.is_quadratic,
+            has_kinks=objective.has_kinks,
+            has_groups=objective.partition is not None and objective.alpha > 0,
+            joins_rows=any(not form.is_ridge for _, form in objective.forms)
+            or any(term.linear_map(objective.data).joins_columns for term in objective.proximal_regularizers),
         )
 
 
 def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Method:
-    """The quickest method that is not to be avoided. Plain sweeps take every model, and are the last resort."""
+    """The quickest method that is not to be avoided, or else a last resort that takes the model at any size."""
     last_resort: Method = "sweeps-sparse" if situation.is_sparse else "sweeps-dense"
-    return next((method for method in _quickest_first(situation) if method not in avoid), last_resort)
+    methods = _quickest_first(situation)
+    if situation.has_kinks or situation.has_groups:
+        last_resort, methods = "admm-iterative", _without_sweeps(situation)
+    return next((method for method in methods if method not in avoid), last_resort)
+
+
+def most_sweeps(situation: Situation, avoid: Collection[Method]) -> float:
+    """Sparse sweeps are only a trial if splitting could take over from them."""
+    can_hand_over = situation.has_quadratic_loss and can_split(situation) and "splitting-features" not in avoid
+    return sweep_budget(situation) if can_hand_over else inf
+
+
+def _without_sweeps(situation: Situation) -> Iterator[Method]:
+    """Sweeps move one row at a time, so they stall at a kink or in a group that joins rows."""
+    n, m = situation.n_samples, situation.n_rows
+    if not situation.has_kinks and can_split(situation):
+        if not situation.has_quadratic_loss:
+            yield "newton-splitting"
+        else:
+            yield "splitting-features" if m <= n or situation.is_sparse else "splitting-samples"
+    # The measured nanoseconds of one factorisation and the rounds that follow it.
+    rounds = 2.5 * (1 + situation.n_targets / 4)
+    by_features = m**3 / 90 + (0 if situation.has_quadratic_loss else n * m * m / 40) + rounds * m * m
+    by_samples = n**3 / 90 + n * n * m / 40 + rounds * (n * n + n * m) + situation.joins_rows * (8e5 + 20 * n * m)
+    costs: dict[Method, float] = {"admm-features": by_features, "admm-samples": by_samples}
+    sides = {"admm-features": m, "admm-samples": n}
+    yield from (method for method in sorted(costs, key=costs.__getitem__) if sides[method] <= LARGEST_GRAM)
 
 
 def _quickest_first(situation: Situation) -> Iterator[Method]:

@@ -1,5 +1,8 @@
 """Restrict the quadratic regularizers to a working set."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from fsframework.base.aliases import Array
@@ -66,3 +69,31 @@ def restricted_forms(objective: Objective, working_set: Array, n_rows: int) -> t
         constants,
         dense,
     )
+
+
+def coupling_bounds(couplings: Couplings, m: int, r: int, only: Iterable[int] | None = None) -> Array:
+    """Gershgorin's bound on the curvature of the couplings, or of ``only`` some of them, for each row."""
+    counts: Array = np.diff(couplings.starts).astype(np.intp)
+    row_sums = np.bincount(np.repeat(np.arange(len(counts)), counts), np.abs(couplings.entries), len(counts))
+    bounds = np.zeros(m)
+    for t in range(len(couplings.table)) if only is None else only:
+        first, is_per_column, _, is_dense = couplings.table[t]
+        constant = couplings.constants[t]
+        mixing = np.abs(couplings.diagonals[t] + constant) + (r - 1) * abs(constant)
+        mixing += np.abs(couplings.dense[t]).sum(axis=1) if is_dense else 0.0
+        bounds += mixing.max() * row_sums[first : first + m * (r if is_per_column else 1)].reshape(-1, m).max(axis=0)
+    return bounds
+
+
+def shared_matrix(couplings: Couplings, m: int) -> tuple[Any, list[int]]:
+    """The Hessian of the couplings that act alike on each signed column of W, or None. Then the other couplings."""
+    from scipy.sparse import csr_array
+
+    parts = couplings.entries, couplings.indices.view(np.int32), couplings.starts.view(np.intp)
+    stacked, total, others = csr_array(parts, shape=(len(couplings.starts) - 1, m)), None, []
+    for t, (first, *is_special) in enumerate(couplings.table):
+        if any(is_special) or couplings.constants[t] or (couplings.diagonals[t] != 1).any():
+            others.append(t)
+        else:
+            total = stacked[first : first + m] if total is None else total + stacked[first : first + m]
+    return total, others

@@ -1,7 +1,11 @@
 """What one solve learns about its objective as it goes."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from fsframework.base.aliases import Array
 from fsframework.solvers.fast.choice import Method
 
 _FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_AFTER_A_FAILURE = 1e-6, 1e-12, 1e-4
@@ -25,18 +29,40 @@ class Experience:
         A factor on the inner tolerance.
     failed : set
         The methods that have stalled, or have run out of their budget.
+    working_set : ndarray
+        The last one.
+    factors : dict
+        What the method of multipliers has learnt about the metric of each feature, sample and row of an operator.
+    setbacks : int
+        The iterations that have not improved on the least residual. With kinks they need not lower the objective
+        either, so after a few the working set only grows.
+    failures : int
+        The iterations in which the method of multipliers has not reached its tolerance.
     """
 
     loss_damping: float = _FIRST_DAMPING
     general_damping: float = 0.0
     caution: float = 1.0
     failed: set[Method] = field(default_factory=set)
+    working_set: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    factors: dict[Hashable, Array] = field(default_factory=dict)
+    least_residual: float = np.inf
+    setbacks: int = 0
+    failures: int = 0
 
     def after_a_line_search(self, model_held: bool) -> None:
         if model_held:
             self.loss_damping = max(self.loss_damping / _DAMPING_FALL, _LEAST_DAMPING)
         else:
             self.loss_damping = max(_DAMPING_RISE * self.loss_damping, _DAMPING_AFTER_A_FAILURE)
+
+    def after_an_admm_step(self, residual: float, is_reached: bool, was_misled: bool) -> None:
+        """``was_misled`` says that the residual on the working set is well above the method's own estimate."""
+        self.setbacks += residual > _PROGRESS * self.least_residual
+        self.failures += not is_reached
+        self.least_residual = min(residual, self.least_residual)
+        if is_reached and was_misled:
+            self.caution = max(self.caution / _CAUTION_FALL, _MOST_CAUTION)
 
     def after_an_iteration(self, share_left: float, should_converge: bool) -> None:
         """``share_left`` is the residual over the last one, which with a right model and working set is tiny."""

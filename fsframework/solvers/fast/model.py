@@ -12,10 +12,6 @@ from fsframework.solvers.fast.row_steps import Couplings, Separable, add_couplin
 MAX_ROUNDS = 300
 
 
-class Stalled(Exception):
-    """An inner method cannot minimise this model, and coordinate descent should take over."""
-
-
 class Expansion(NamedTuple):
     """The model's smooth part at W: the loss's Hessian times ``W - start``, and the result of `Model.coupled`."""
 

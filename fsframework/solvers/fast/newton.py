@@ -9,9 +9,10 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
-from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
+from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model
 from fsframework.solvers.fast.row_steps import Separable
 from fsframework.solvers.fast.splitting.method import Splitting
+from fsframework.solvers.fast.stalls import Stalled
 from fsframework.solvers.fast.sweeps.method import diagonal_bound
 from fsframework.terms.loss import Curvature
 

@@ -10,11 +10,12 @@ from fsframework.problem.point import Point
 from fsframework.problem.solution import Solution, resume, solution_at
 from fsframework.problem.solver import Solver
 from fsframework.runtime.progress import progress
-from fsframework.solvers.fast.choice import Method
+from fsframework.solvers.fast.choice import ADMM_METHODS, Method, Situation, choose_method, most_sweeps
 from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.linear import linear_method, solve_quadratic
-from fsframework.solvers.fast.stalls import StallWatch
+from fsframework.solvers.fast.stalls import Stalled, StallWatch
 from fsframework.solvers.fast.working_set import choose_working_set
+from fsframework.solvers.reference.solver import CvxpySolver
 
 _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 _NO_PROGRESS = 0.99  # a share of the last residual
@@ -22,20 +23,30 @@ _WEAK_PULL, _LEAST_AIM = 100, 1e-9  # see `_aim`
 _MOST_HALVINGS, _HALVINGS_OF_A_SOUND_NEWTON_STEP = 20, 3
 # An inner solve stops at a share of the residual, which is large while the loss's model or the working set is wrong.
 _SHARE_IF_CURVED, _SHARE_IF_SPARSE, _SHARE, _SHARE_IF_COMPLETE, _SHARE_IF_NEAR = 0.1, 0.1, 0.03, 0.01, 1e-4
+_SETBACKS_BEFORE_GROWING, _SETBACKS_BEFORE_SHORTER_STEPS = 2, 6
+_SHORTENING, _LEAST_STEP_SHARE = 4, 1e-6
 _NEAR = 0.5  # this near the solution, as after a step along a path, the working set is likely to be the last one
-_OF_TOL, _OF_TOL_IF_INEXACT = 0.9, 0.5  # no inner solve aims below these shares of the tolerance
+# No inner solve aims below these shares of the tolerance.
+_OF_TOL, _OF_TOL_IF_INEXACT, _OF_TOL_IF_ESTIMATED = 0.9, 0.5, 0.3
+_CLEARLY_MORE = 1.01
 
 
 @dataclass(kw_only=True)
 class FastSolver(Solver):
-    """Working sets around compiled splitting or coordinate descent, with extrapolation. Takes any smooth objective."""
+    """Working sets around splitting, coordinate descent or the method of multipliers. Takes any objective."""
 
     avoid: Sequence[Method] = ()
 
+    def suited_to(self, objective: Objective) -> Solver:
+        """cvxpy takes over if it alone can read a term."""
+        if objective.terms_for_cvxpy_alone:
+            return CvxpySolver(tol=self.tol, record_history=self.record_history)
+        return self
+
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
-        point = Point.at(objective) if start is None else resume(objective, start)
+        point = _first_point(objective, start, self.tol)
         experience, watch = Experience(), StallWatch()
-        history, methods, size = [], list[str](), 0
+        history, methods = [], list[str]()
         with progress("Solving") as advance:
             while True:
                 if self.record_history:
@@ -46,28 +57,84 @@ class FastSolver(Solver):
                 if not methods and (method := linear_method(objective, np.flatnonzero(objective.free), self.avoid)):
                     point = _linear_solution(point, method, self.tol)
                 else:
-                    point, method, size = self._iterate(point, size, aim, experience)
+                    point, method = self._iterate(point, aim, experience)
                 methods.append(method)
                 advance()
         solution = solution_at(point, self.tol, len(methods), history)
         solution.methods, solution.cause = methods, "" if solution.converged else watch.cause(point)
         return solution
 
-    def _iterate(self, point: Point, last_size: int, aim: float, experience: Experience) -> tuple[Point, Method, int]:
-        """The next point, the method that found it, and the size of its working set."""
-        from fsframework.solvers.fast.subproblem import Subproblem
+    def _iterate(self, point: Point, aim: float, experience: Experience) -> tuple[Point, Method]:
+        """The next point, and the method that found it."""
+        must_grow = experience.setbacks >= _SETBACKS_BEFORE_GROWING
+        experience.working_set, is_complete = choose_working_set(point, experience.working_set, must_grow)
+        situation = Situation.of(point.objective, experience.working_set)
+        while True:
+            ruled_out = {*self.avoid, *experience.failed}
+            method = choose_method(situation, ruled_out)
+            try:
+                if method in ADMM_METHODS:
+                    return _admm_step(point, method, is_complete, aim, experience), method
+                return _model_step(
+                    point, method, most_sweeps(situation, ruled_out), is_complete, aim, experience
+                ), method
+            except Stalled:
+                if method in ruled_out:
+                    return point, method
+                experience.failed.add(method)
 
-        objective, before, model_held = point.objective, point.residual, True
-        working_set, is_complete = choose_working_set(point, last_size)
-        tol = experience.caution * _inner_tolerance(point, is_complete, aim)
-        proposal, method = Subproblem(point, working_set, experience).minimize(tol, self.avoid)
-        if not objective.loss.quadratic:
-            proposal, model_held = _line_search(point, proposal)
-            experience.after_a_line_search(model_held)
-        if not objective.sparsity.convex and proposal.residual > _NO_PROGRESS * before:
-            proposal = _jump(proposal)
-        experience.after_an_iteration(proposal.residual / before, is_complete and model_held)
-        return proposal, method, len(working_set)
+
+def _first_point(objective: Objective, start: Solution | None, tol: float) -> Point:
+    if start is not None:
+        point = resume(objective, start)
+        if point.gauge.step_share != 1:
+            point = point.with_multipliers(point.multipliers._replace(step_share=1.0))
+    elif objective.loss.has_prox:  # its slopes do not say how far away the intercept is
+        point = Point.at(objective, None, objective.fit.null_predictions[0])
+    else:
+        point = Point.at(objective)
+    if objective.proximal_regularizers and not point.known_multipliers:
+        from fsframework.solvers.fast.admm.balancing import balanced
+
+        return balanced(point, tol)
+    return point
+
+
+def _model_step(
+    point: Point, method: Method, most_sweeps: float, is_complete: bool, aim: float, experience: Experience
+) -> Point:
+    """Minimise a quadratic model of the loss, and make sure that the objective falls."""
+    from fsframework.solvers.fast.subproblem import Subproblem
+
+    objective, before, model_held = point.objective, point.residual, True
+    tol = experience.caution * _inner_tolerance(point, is_complete, aim)
+    proposal = Subproblem(point, experience.working_set, experience).minimize(method, most_sweeps, tol)
+    if not objective.loss.quadratic:
+        proposal, model_held = _line_search(point, proposal)
+        experience.after_a_line_search(model_held)
+    if not objective.sparsity.convex and proposal.residual > _NO_PROGRESS * before:
+        proposal = _jump(proposal)
+    experience.after_an_iteration(proposal.residual / before, is_complete and model_held)
+    return proposal
+
+
+def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, experience: Experience) -> Point:
+    from fsframework.solvers.fast.admm.method import Admm
+
+    tol = _OF_TOL_IF_ESTIMATED * aim
+    if not is_complete:
+        tol = max(tol, _SHARE * min(point.residual, experience.least_residual, 1.0))
+    objective, rows = point.objective, experience.working_set
+    proposal, is_reached = Admm(point, rows, method, experience).minimize(experience.caution * tol)
+    outside = np.delete(proposal.violations / proposal.gauge.row_units[:-1], rows).max(initial=0.0)
+    experience.after_an_admm_step(
+        proposal.residual, is_reached, proposal.residual > max(tol / _OF_TOL_IF_ESTIMATED, outside * _CLEARLY_MORE)
+    )
+    if not objective.sparsity.convex and (not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS):
+        # A prox that jumps can go round in circles with another term's kink. With a shorter step it jumps less.
+        share = max(proposal.gauge.step_share / _SHORTENING, _LEAST_STEP_SHARE)
+        proposal = proposal.with_multipliers(proposal.multipliers._replace(step_share=share))
+    return proposal
 
 
 def _linear_solution(point: Point, method: Method, tol: float) -> Point:

@@ -17,6 +17,10 @@ _DIVERGED = 1e30  # times the first residual
 _UNBOUNDED = 1e12  # times the loss of constant predictions
 
 
+class Stalled(Exception):
+    """An inner method cannot minimise this model, and another should take over."""
+
+
 @dataclass
 class StallWatch:
     """Follows the iterations of one solve."""

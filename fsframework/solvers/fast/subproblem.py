@@ -1,18 +1,15 @@
 """One outer iteration: build the model on a working set, and minimise it."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.problem.point import Point
-from fsframework.problem.stationarity import RowPenalty
+from fsframework.problem.point import Point, row_penalty
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.choice import Method, Situation, can_split, choose_method, sweep_budget
+from fsframework.solvers.fast.choice import Method
 from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
 from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.loss_model import LossModel
-from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model, Stalled
+from fsframework.solvers.fast.model import MAX_ROUNDS, InnerMethod, Model
 from fsframework.solvers.fast.row_steps import Separable
 
 _DESCENT = 1.5  # damping of over half the curvature along a move is enough for descent
@@ -31,23 +28,13 @@ class Subproblem:
         self.start = self._rows(point.W, point.model.offset)
         self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
 
-    def minimize(self, tol: float, avoid: Collection[Method]) -> tuple[Point, Method]:
-        """The point at which no row of the model violates stationarity by more than ``tol``, and how it was found."""
-        situation, failed = Situation.of(self.objective, self.working_set), self.experience.failed
-        method, loss = choose_method(situation, {*avoid, *failed}), LossModel(self.point, self.working_set)
-        # Sparse sweeps are a trial if splitting could take over from them.
-        can_hand_over = (
-            situation.has_quadratic_loss and can_split(situation) and "splitting-features" not in {*avoid, *failed}
-        )
-        most_sweeps = min(sweep_budget(situation), MAX_ROUNDS) if can_hand_over else MAX_ROUNDS
-        try:
-            rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
-        except Stalled:
-            failed.add(method)
-            return self.minimize(tol, avoid)
+    def minimize(self, method: Method, most_sweeps: float, tol: float) -> Point:
+        """The point at which no row of the model violates stationarity by more than ``tol``."""
+        loss, most_sweeps = LossModel(self.point, self.working_set), int(min(most_sweeps, MAX_ROUNDS))
+        rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
         if method == "sweeps-sparse" and violation > tol:
-            failed.add(method)
-        return self._point_at(rows, loss), method
+            self.experience.failed.add(method)
+        return self._point_at(rows, loss)
 
     def _point_at(self, rows: Array, loss: LossModel) -> Point:
         point, objective, m = self.point, self.objective, len(self.working_set)
@@ -83,10 +70,7 @@ class Subproblem:
             ridge, linear = ridge + damping, linear - damping[:, None] * start
         separable = Separable(linear, np.zeros(start.shape), ridge)
         with objective.sparsity.row_functions() as functions:
-            n_nonnegative = len(self.working_set) if objective.nonnegative else 0
-            penalty = RowPenalty(
-                *functions, self._rows(objective.levels), self._rows(objective.scales, 1.0), n_nonnegative
-            )
+            penalty = row_penalty(objective, functions, self.working_set, self.free_intercept)
             model = Model(start, kappa, form_curvature, penalty, couplings)
             method = loss.inner_method(name, model, most_sweeps)
             if self.by_tangent:

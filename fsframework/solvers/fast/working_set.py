@@ -12,28 +12,42 @@ _SHARE_OF_SPARSE_VIOLATORS = 0.1  # sparse columns cost less
 _FIRST_FOR_A_CURVED_LOSS = 64
 # The rows that enter for each active one. Grow faster while nearly every row that is let in stays.
 _GROWTH, _FAST_GROWTH, _NEARLY_ALL = 1.5, 3, 0.8
+_BYSTANDERS, _LEAST_BYSTANDERS = 0.5, 16  # for each active row, and in all
+_FEW_ENTERING = 0.1  # for each active row
 
 
-def choose_working_set(point: Point, last_size: int) -> tuple[Array, bool]:
-    """The support and the rows that violate stationarity most, and whether no important row is missing."""
-    objective, violations, support = point.objective, point.violations, point.support
-    outside = violations.copy()
-    outside[support] = 0.0
-    entering = np.flatnonzero(outside)
-    room = _room(objective, len(support), last_size, len(entering))
-    complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
-    entering = entering[np.argsort(-outside[entering])[:room]]
+def choose_working_set(point: Point, last: Array, must_grow: bool) -> tuple[Array, bool]:
+    """The support and the rows that violate stationarity most, and whether no important row is missing.
+
+    Groups enter whole. With ``must_grow``, no row of the last working set leaves.
+    """
+    objective, violations = point.objective, point.violations
+    support = point.support
     rows = point.W[support]
     # An order that depends on values alone makes the iterates independent of the order of the columns.
     support = support[np.argsort(-np.einsum("ij,ij->i", rows, rows))]
-    return np.concatenate([support, entering]), bool(complete)
+    if must_grow:
+        support = np.concatenate([support, np.setdiff1d(last, support)])
+    support = objective.whole_groups(support)
+    outside = violations.copy()
+    outside[support] = 0.0
+    entering = np.flatnonzero(outside)
+    room = _room(objective, len(support), len(last), len(entering))
+    complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
+    entering = entering[np.argsort(-outside[entering])[:room]]
+    if objective.has_kinks:
+        complete = len(entering) <= _FEW_ENTERING * len(support)
+        n_more = min(room - len(entering), max(int(_BYSTANDERS * len(support)), _LEAST_BYSTANDERS))
+        entering = np.concatenate([entering, _bystanders(point, np.concatenate([support, entering]), n_more)])
+    working_set = np.concatenate([support, objective.whole_groups(entering)])
+    return working_set, bool(complete or len(working_set) == np.count_nonzero(objective.free))
 
 
 def _room(objective: Objective, n_active: int, last_size: int, n_violating: int) -> int:
     """How many zero rows may enter."""
-    if objective.alpha == 0:
+    if objective.alpha == 0 and not objective.proximal_regularizers:
         return n_violating
-    if not objective.loss.quadratic:  # the loss's model holds only for short steps
+    if not (objective.loss.quadratic or objective.has_kinks):  # the loss's model holds only for short steps
         return max(_FIRST_FOR_A_CURVED_LOSS, n_active)
     n, d = objective.fit.X.shape
     least = np.clip(np.sqrt(_WORK_PER_FEATURE * d + _FIXED_WORK / n), *_FIRST_SIZES)
@@ -41,3 +55,15 @@ def _room(objective: Objective, n_active: int, last_size: int, n_violating: int)
         least = max(least, _SHARE_OF_SPARSE_VIOLATORS * n_violating)
     growth = _FAST_GROWTH if n_active > _NEARLY_ALL * last_size > 0 else _GROWTH
     return int(max(least, growth * n_active))
+
+
+def _bystanders(point: Point, taken: Array, count: int) -> Array:
+    """The other rows that pull most. Multipliers shift as the solve goes on, and would bring them in one by one."""
+    objective, gradient = point.objective, point.smooth_gradients[0]
+    pulls = np.einsum("ij,ij->i", gradient, gradient) * objective.free
+    if objective.partition is not None:
+        pulls, taken = objective.partition.sums(pulls)[objective.partition.owners], objective.partition.whole(taken)
+    pulls /= np.where(objective.row_weights > 0, objective.row_weights, 1.0) ** 2
+    pulls[taken] = 0.0
+    count = min(count, int(np.count_nonzero(pulls)))
+    return np.argpartition(-pulls, count - 1)[:count] if count > 0 else taken[:0]

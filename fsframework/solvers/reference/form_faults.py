@@ -71,6 +71,8 @@ def sparsity_form_faults(
 def regularizer_form_faults(
     term: Regularizer, data: Data, surface: Surface, points: Sequence[Array], random: np.random.Generator
 ) -> Iterator[Fault]:
+    if not surface.shape[0]:  # an operator without rows
+        return
     if term.provides("cvxpy_expression"):
         yield from _expression_faults(surface, lambda W: term.cvxpy_expression(W, data), points)
     elif term.provides("cvxpy_majorant"):

@@ -9,10 +9,13 @@ import scipy.sparse
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, PluginError
+from fsframework.problem.kinks import Multipliers
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
+from fsframework.solvers.reference.cones import burden
 from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.base import Term
+from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.regularizer import Regularizer
 
 _WIDE_EQUILIBRATION = {"equilibrate_min_scaling": 1e-10, "equilibrate_max_scaling": 1e10}
@@ -36,6 +39,7 @@ ATTEMPTS = Attempt(1e-11, 1e-8, 0.99), Attempt(1e-9, 1e-7, 0.9), Attempt(1e-7, 5
 _ACCURATE = 1e-7
 # Clarabel's tolerances are relative to its variables, and those inside a term's own cvxpy form cannot be rescaled.
 _LARGEST_TRUSTED = 1e5
+_MOST_BURDEN = 3.0  # that takes minutes and gigabytes
 
 
 class Minimum(NamedTuple):
@@ -52,16 +56,16 @@ def has_cvxpy_form(term: Term) -> bool:
 
 
 class Program:
-    """The objective over some rows of W. The other rows stay as they are in ``base``.
+    """The objective over some rows of W, which come group after group. The others are zero, or as in ``solved``.
 
     A regularizer with no cvxpy form is replaced by its tangent at the anchor plus a proximal term. That has
     the same stationary points, but it is no majorant.
     """
 
-    def __init__(self, objective: Objective, rows: Array, base: Array | None = None) -> None:
+    def __init__(self, objective: Objective, rows: Array, solved: Point | None = None) -> None:
         data = objective.data
-        self.objective, self.rows = objective, rows
-        self.base = np.zeros((data.n_features, data.n_targets)) if base is None else base.copy()
+        self.objective, self.rows, self._solved = objective, rows, solved
+        self.base = np.zeros((data.n_features, data.n_targets)) if solved is None else solved.W.copy()
         self.base[rows] = 0.0
         self._forms = {id(term): RestrictedForm(form, rows, self._seen(term)) for term, form in objective.forms}
         shape = len(rows), data.n_targets
@@ -76,6 +80,7 @@ class Program:
             cvxpy.multiply(self._units * objective.free[rows, None], each) for each in (self._scaled_W, self._bound)
         )
         self._offset = cvxpy.Variable((1, data.n_targets))
+        self._tie: Any = None
 
     @property
     def is_exact(self) -> bool:
@@ -89,7 +94,15 @@ class Program:
         """cvxpy's value, at a point, of the program that is anchored there."""
         self._bound.value = np.abs(point.W[self.rows]) / self._units
         self._scaled_W.value, self._offset.value = point.W[self.rows] / self._units, point.model.offset[None]
-        return float(self._expression(point.W).value)
+        expression = self._expression(point.W)
+        if self._tie is not None:
+            self._tie.args[1].value = self._tie.args[0].value
+        return float(expression.value)
+
+    @property
+    def burden(self) -> float:
+        """The size of the regularizers' hardest cone, as a multiple of what Clarabel solves in a few seconds."""
+        return max(self._burdens().values(), default=0.0)
 
     def minimize(self, anchor: Array) -> Minimum:
         """Minimise the program that touches the objective at ``anchor``."""
@@ -97,7 +110,12 @@ class Program:
         constraints = [] if objective.nonnegative else [self._bound >= self._scaled_W, self._bound >= -self._scaled_W]
         # Below 1 Clarabel's tolerances are absolute, so a small objective is scaled up.
         unit = min(abs(Point.at(objective, anchor).value), 1.0) or 1.0
-        problem = cvxpy.Problem(cvxpy.Minimize(self._expression(anchor) / unit), constraints)
+        for label, size in self._burdens().items():
+            if size > _MOST_BURDEN:
+                advice = "Give it a prox and use the fast solver"
+                raise InputError(f"The cvxpy form of the {label} is too large for Clarabel on these data. {advice}.")
+        goal = cvxpy.Minimize(self._expression(anchor) / unit)
+        problem = cvxpy.Problem(goal, constraints if self._tie is None else [*constraints, self._tie])
         for attempt in ATTEMPTS:
             try:
                 with warnings.catch_warnings():  # the status says how accurate the result is
@@ -115,10 +133,16 @@ class Program:
         reached = attempt.aim if problem.status == cvxpy.OPTIMAL else attempt.least
         W = self.base.copy()
         W[self.rows] = np.maximum(self._W.value, 0.0) if objective.nonnegative else self._W.value
-        offset = self._offset.value[0] if objective.fit_intercept else 0.0
+        offset = self._offset.value[0] if self._offset.id in {each.id for each in problem.variables()} else 0.0
         point = Point.at(objective, W, offset - objective.fit.column_means @ W)
+        if self._tie is not None:
+            point = point.with_multipliers(Multipliers(unit * np.reshape(self._tie.dual_value, objective.data.Y.shape)))
         size = max(np.abs(objective.data.Y).max(), np.abs(W).max() if objective.regularizers else 0.0)
         return Minimum(point, unit * float(problem.value), reached <= _ACCURATE and size <= _LARGEST_TRUSTED)
+
+    def _burdens(self) -> dict[str, float]:
+        terms = [term for term in self.objective.regularizers if term.provides("cvxpy_expression")]
+        return {term.label: burden(self._regularizer(term, self.base)) for term in terms}
 
     def _seen(self, term: Regularizer) -> Array:
         """A mask of the rows that a regularizer acts on."""
@@ -138,35 +162,49 @@ class Program:
         predictions = objective.fit.X.columns(self.rows).toarray() @ self._W + rest.model.predictions
         if objective.fit_intercept:
             predictions = predictions + np.ones((data.n_samples, 1)) @ self._offset
+        if not objective.loss.has_gradient:  # the multiplier of this constraint is the loss's subgradient
+            self._tie = predictions == cvxpy.Variable(data.Y.shape)
+            predictions = self._tie.args[1]
         values = objective.loss.cvxpy_expression(predictions, data.Y)
+        if data.sample_weight is not None and values.shape[:1] != data.Y.shape[:1]:
+            raise PluginError(f"The cvxpy form of the {objective.loss.label} must have one entry per sample.")
         return cvxpy.sum(values if data.sample_weight is None else data.sample_weight @ values)
 
     def _sparsity(self, anchor: Array) -> Any:
-        sparsity, levels = self.objective.sparsity, self.objective.levels[self.rows]
-        if not len(penalised := np.flatnonzero(levels)):
-            return cvxpy.Constant(0.0)
-        scales = self.objective.scales[self.rows][penalised, None]
-        magnitudes = cvxpy.multiply(
-            np.broadcast_to(scales, (len(scales), anchor.shape[1])), self._magnitudes[penalised]
-        )
-        if sparsity.provides("cvxpy_expression"):
-            values = sparsity.cvxpy_expression(magnitudes, levels[penalised])
-        else:
-            values = sparsity.cvxpy_majorant(
-                magnitudes, levels[penalised], scales * np.abs(anchor[self.rows][penalised])
-            )
-        if values.shape != (len(penalised),):
-            raise PluginError(f"The cvxpy form of the {sparsity.label} must have one entry per row.")
-        return (1 / scales[:, 0]) @ values
+        """The rows of a group lie next to each other. Groups of one size are laid out as the rows of one matrix."""
+        objective, total = self.objective, cvxpy.Constant(0.0)
+        penalised, partition = objective.levels[self.rows] > 0, objective.partition
+        sizes = np.ones(len(self.rows), int) if partition is None else partition.sizes[partition.owners[self.rows]]
+        for size in np.unique(sizes[penalised]):
+            places = np.flatnonzero(penalised & (sizes == size))
+            shape, rows = (len(places) // size, size * anchor.shape[1]), self.rows[places]
+            levels, scales = objective.levels[rows[::size]], objective.scales[rows[::size], None]
+            magnitudes = cvxpy.reshape(self._magnitudes[places], shape, order="C")
+            magnitudes = cvxpy.multiply(np.broadcast_to(scales, shape), magnitudes)
+            if objective.sparsity.provides("cvxpy_expression"):
+                values = objective.sparsity.cvxpy_expression(magnitudes, levels)
+            else:
+                values = objective.sparsity.cvxpy_majorant(
+                    magnitudes, levels, scales * np.abs(anchor[rows]).reshape(shape)
+                )
+            if values.shape != shape[:1]:
+                raise PluginError(f"The cvxpy form of the {objective.sparsity.label} must have one entry per row.")
+            total += (1 / scales[:, 0]) @ values
+        return total
 
     def _regularizer(self, term: Regularizer, anchor: Array) -> Any:
         objective, data, rows = self.objective, self.objective.data, self.rows
         variable = self._magnitudes if term.on_magnitudes else self._W
         form, seen = self._forms.get(id(term)), self._seen(term)[:, None]
         if term.provides("cvxpy_expression"):
-            return term.cvxpy_expression(self._embedded(variable, objective.seen_by(term, self.base), seen), data)
+            base = (np.abs(self.base) if term.on_magnitudes else self.base) * seen
+            argument = self._without_zero_rows(term, term.argument(self._embedded(variable, base, seen), data))
+            return cvxpy.Constant(0.0) if argument is None else cvxpy.sum(term.cvxpy_expression(argument, data))
         if term.provides("cvxpy_majorant"):
-            return term.cvxpy_majorant(self._embedded(self._W, self.base * seen, seen), anchor * seen, data)
+            signed = term.argument(self._embedded(self._W, self.base * seen, seen), data)
+            return term.cvxpy_majorant(signed, term.argument(anchor * seen, data), data)
+        if term.has_prox:
+            return self._by_its_multiplier(term, variable, anchor)
         exact = form is not None and form.is_convex
         around = objective.seen_by(term, self.base if exact else anchor)
         slope = term.gradient(around, data)[rows] * seen[rows]
@@ -175,6 +213,27 @@ class Program:
             return tangent + form.expression(variable)
         curvature = objective.fit.kappa.mean() / term.strength if form is None else form.largest_curvature
         return tangent + curvature / 2 * cvxpy.sum_squares(self._W - anchor[rows])
+
+    def _by_its_multiplier(self, term: Regularizer, variable: Any, anchor: Array) -> Any:
+        """The tangent of a term with a prox, at the solution whose multipliers the program was given."""
+        assert self._solved is not None
+        objective, rows = self.objective, self.rows
+        kinks = zip(self._solved.gauge.regularizer_kinks, self._solved.multipliers.regularizers, strict=True)
+        kink, multiplier = next(pair for pair in kinks if pair[0].term is term)
+        value = kink.mismatch(kink.operator.times(anchor), multiplier).value
+        move, slope = variable - anchor[rows], kink.operator.transposed_times(multiplier)[rows]
+        bend = objective.fit.kappa.mean() / 2 * cvxpy.sum_squares(move)
+        return (value + cvxpy.sum(cvxpy.multiply(slope, move)) + bend) / term.strength
+
+    def _without_zero_rows(self, term: Regularizer, argument: Any) -> Any:
+        """For a term that takes any rows, those that can be other than zero. None if there are none."""
+        if isinstance(term, ProximalRegularizer):
+            operator, can_move = term.linear_map(self.objective.data), np.array(self.base.any(axis=1))
+            can_move[self.rows] = True
+            live = np.unique(operator.rows[can_move[operator.columns]])
+            if term.takes_any_rows or not operator.shape[0]:
+                return argument[live] if len(live) else None
+        return argument
 
     def _embedded(self, variable: Any, base: Array, seen: Array) -> Any:
         """The whole d x r matrix, as a regularizer sees it."""

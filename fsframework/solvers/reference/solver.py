@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fsframework.base.aliases import Array, Count
-from fsframework.base.errors import PluginError
+from fsframework.base.errors import InputError, PluginError
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 from fsframework.problem.residual import has_residual
-from fsframework.problem.solution import Solution, solution_at
+from fsframework.problem.solution import Solution, resume, solution_at
 from fsframework.problem.solver import Solver
 from fsframework.problem.vetting import faults_at, strangers
 from fsframework.runtime.progress import progress
@@ -39,24 +39,36 @@ class CvxpySolver(Solver):
         from fsframework.solvers.reference.program import has_cvxpy_form
 
         reasons = [f"the {term.label} has no cvxpy form" for term in objective.terms if not has_cvxpy_form(term)]
-        if (size := objective.data.Y.size * np.count_nonzero(objective.free)) > _LARGEST_PROGRAM:
-            reasons.append(f"samples x features x targets is {size:,}, above the limit of {_LARGEST_PROGRAM:,}")
+        size = objective.data.Y.size * int(objective.free.sum())
+        if size > _LARGEST_PROGRAM and not (objective.terms_for_cvxpy_alone and objective.alpha):
+            reasons.append(_too_large(size))
         return reasons
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
         from fsframework.solvers.reference.program import Program
+        from fsframework.solvers.reference.screening import first_rows, next_rows
 
-        # cvxpy takes no variable of size zero, so if all rows are pinned it gets one of them.
-        program = Program(objective, np.flatnonzero(objective.free) if objective.free.any() else np.arange(1))
-        points, is_minimum = self.sequence(program, Point.at(objective, None if start is None else start.weights))
+        points = [Point.at(objective) if start is None else resume(objective, start)]
+        # As the reference it takes the whole problem. Where it is the only solver, it has to be quick too.
+        rows: Array | None = objective.whole_groups(np.flatnonzero(objective.free))
+        rows = first_rows(points[0]) if objective.terms_for_cvxpy_alone else rows
+        while rows is not None:
+            if (size := objective.data.Y.size * len(rows)) > _LARGEST_PROGRAM:
+                raise InputError(f"The {self.label} cannot solve this objective: {_too_large(size)}.")
+            # cvxpy takes no variable of size zero, so if all rows are pinned it gets one of them.
+            program = Program(objective, rows if len(rows) else np.arange(1))
+            steps, is_minimum = self.sequence(program, points[-1])
+            points += steps[1:]
+            rows = next_rows(points[-1], rows)
         _vet_forms(points[-1])
         is_smooth = _is_smooth_at(points[-1])
         history = [(point.value, point.residual if is_smooth else np.nan) for point in points if self.record_history]
         solution = solution_at(points[-1], self.tol, len(points) - 1, history)
+        solution.methods = ["cvxpy"] * solution.n_iter
         if not is_smooth:
             solution.residual, solution.converged = np.nan, is_minimum
         if not solution.converged:
-            is_cut_short = not program.is_exact and solution.n_iter == self.max_iter
+            is_cut_short = not program.is_exact and len(steps) > self.max_iter
             solution.cause = (
                 "Raise max_iter." if is_cut_short else "Clarabel is at the limit of its accuracy: rescale X or Y."
             )
@@ -76,11 +88,20 @@ class CvxpySolver(Solver):
                 if program.is_exact or abs(points[-2].value - points[-1].value) <= _SETTLED * abs(points[-1].value):
                     return points, minimum.is_accurate
                 if (
-                    has_residual(objective)
+                    _has_gradients(objective)
                     and (points[-1].violations <= self.tol * first.gauge.row_units[:-1])[rows].all()
                 ):
                     break
         return points, False
+
+
+def _too_large(size: int) -> str:
+    return f"samples x features x targets is {size:,}, above the limit of {_LARGEST_PROGRAM:,}"
+
+
+def _has_gradients(objective: Objective) -> bool:
+    """Whether the residual can do without multipliers, of which cvxpy gives only the loss's."""
+    return has_residual(objective) and not objective.has_kinks
 
 
 def _with_exact_zeros(point: Point, rows: Array) -> Point:
@@ -92,7 +113,7 @@ def _with_exact_zeros(point: Point, rows: Array) -> Point:
         W = point.W.copy()
         W[rows] = np.where(sizes <= share * largest, 0.0, W[rows])
         if not np.array_equal(W, best.W):
-            cleared = point.moved_to(W)
+            cleared = point.moved_to(W, multiplier=point.model.multiplier)
             rise = (_RISE_FROM_NOISE if share <= _NOISE else _ROUNDING) * abs(best.value)
             best = cleared if cleared.value <= best.value + rise else best
     return best
@@ -110,4 +131,4 @@ def _vet_forms(point: Point) -> None:
 def _is_smooth_at(point: Point) -> bool:
     """Whether the residual means anything here."""
     faults = (fault for term in strangers(point.objective) for fault in faults_at(term, point, and_around=True))
-    return has_residual(point.objective) and not any(faults)
+    return _has_gradients(point.objective) and not any(faults)

@@ -36,17 +36,20 @@ class Elimination(ModelStage):
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         objective = self.solved_objective(data, chosen, budget)
-        in_model = chosen[objective.data.usable[chosen]]
+        rows, choices = objective.data, objective.data.choices
+        in_model = rows.rows_for(chosen)[rows.usable[rows.rows_for(chosen)]]
         # The order does not depend on the budget, so a search over k eliminates only once.
         key = "elimination", self.identity(ignore="share"), chosen.tobytes()
         order, scores = data.cached(key, lambda: self.eliminate(objective, in_model))
-        final = self.solve(restricted(objective, np.r_[in_model, order[:budget]]), None)
-        final.weights, scores = feature_weights(objective, final), scores.copy()
+        final = self.solve(restricted(objective, np.r_[in_model, choices.columns(order[:budget])]), None)
+        final.weights, scores = feature_weights(objective, final), rows.by_feature(scores, np.maximum).copy()
         scores[chosen] = final.row_norms[chosen]
-        copies = np.flatnonzero(~objective.data.usable)
         if self.balance_targets:  # report on the scale of the caller's targets
             final.weights, final.intercept = (part * _target_scales(data) for part in (final.weights, final.intercept))
-        return Ranking(np.r_[order, copies], scores, final.weights, final.row_norms == 0, solution_diagnostics(final))
+        # Copies come after the rest, and features with an infinite penalty weight after those.
+        others = np.setdiff1d(np.arange(len(choices)), order)
+        order = np.r_[order, others[np.argsort(choices.largest(rows.usable)[others], kind="stable")]]
+        return Ranking.of_choices(data, order, scores, final.weights, final.row_norms == 0, solution_diagnostics(final))
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         if self.balance_targets and data.task != "multilabel":
@@ -58,23 +61,32 @@ class Elimination(ModelStage):
         return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * self.largest_alpha(objective)[0])
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
-        """The usable features, last to go first. A score is the largest row norm dropped so far."""
-        data = objective.data
-        order = np.setdiff1d(np.flatnonzero(data.usable), chosen)
+        """The features or groups, last to go first, and each row's score: the largest norm dropped so far."""
+        data, choices = objective.data, objective.data.choices
+        is_candidate = data.usable & objective.free
+        is_candidate[chosen] = False
+        order, candidates = np.flatnonzero(choices.largest(is_candidate)), np.flatnonzero(is_candidate)
         sizes = [len(order)]
         while sizes[-1] > 0:
             share = self.drop if sizes[-1] > self.fine_below else self.fine_drop
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
-        groups = near_copies(objective, order, _ALIKE) if self.protect and len(order) else None
-        decisive = _decisive_feature(data, order) if groups and objective.penalty_weights is None else -1
+        copies = near_copies(objective, candidates, _ALIKE) if self.protect and len(order) else None
+        # Without sparsity, penalty weights act here. A feature of weight zero goes last.
+        protected = 2 * (objective.row_weights == 0)
+        if copies and objective.penalty_weights is None:
+            protected += np.arange(data.n_features) == _decisive_feature(data, candidates)
+        protected = choices.largest(protected * is_candidate)
         solution: Solution | None = None
         weights = np.zeros((data.n_features, data.n_targets))
-        standing, scores, entering = np.zeros((3, data.n_features))
+        (standing, norms, entering), scores = np.zeros((3, data.n_features)), np.zeros(len(choices))
         with progress("Eliminating features", len(sizes) - 1) as advance:
             for size in sizes[:-1]:
-                live = np.sort(order[:size])
+                left = np.sort(order[:size])
+                live = np.sort(choices.columns(left))
+                live = live[is_candidate[live]]
                 rows = np.r_[live, chosen]
                 free, is_solved = np.r_[rows, objective.floating], False
+                free = free[objective.free[free]]
                 if type(self.solver) is FastSolver and (method := linear_method(objective, free, self.solver.avoid)):
                     weights[free], is_solved = solve_quadratic(objective, free, weights[free], _DIRECT_TOL, method)
                 if not is_solved:
@@ -83,14 +95,16 @@ class Elimination(ModelStage):
                     weights, entering = solution.weights.copy(), self.ranking_keys(step, solution)[1]
                     if size == sizes[0]:
                         self.warn_if_empty(step, solution)
-                scores[live] = np.linalg.norm(weights[live] if groups is None else groups.pool(weights, live), axis=1)
-                standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, scores[live])
-                # Without sparsity, penalty weights act here. A feature of weight zero goes last.
-                protected = 2 * (objective.row_weights[live] == 0) + (live == decisive)
-                order[:size] = live[best_first(protected, standing[live], entering[live])]
+                norms[live] = np.linalg.norm(weights[live] if copies is None else copies.pool(weights, live), axis=1)
+                standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, norms[live])
+                scores[left] = np.sqrt(choices.mean(norms**2, is_candidate)[left])
+                keys = protected, choices.mean(standing, is_candidate), choices.largest(entering)
+                order[:size] = left[best_first(*(key[left] for key in keys))]
                 advance()
         scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
-        return order, scores
+        of_rows = np.zeros(data.n_features)
+        np.maximum.at(of_rows, choices.members, scores[choices.owners])
+        return order, of_rows * is_candidate
 
     def _importance(self, objective: Objective, live: Array, rows: Array, norms: Array) -> Array:
         """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
@@ -133,4 +147,4 @@ def restricted(objective: Objective, rows: Array) -> Objective:
     """The objective with every other row pinned at zero. Its graphs stay those of all the features."""
     pinned = np.ones(objective.data.n_features, dtype=bool)
     pinned[rows] = pinned[objective.floating] = False
-    return objective.with_(pinned=pinned)
+    return objective.with_(pinned=pinned if objective.pinned is None else pinned | objective.pinned)

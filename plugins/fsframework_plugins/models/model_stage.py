@@ -28,6 +28,7 @@ from fsframework.extend import (
     entering_alphas,
     weights_from_scorer,
     why_empty,
+    with_groups,
     without_unusable_features,
 )
 
@@ -38,6 +39,7 @@ class ModelStage(Stage):
 
     honors_weights = True
     honors_penalty_weights = True
+    honors_groups = True
 
     loss: Loss | str | dict[str, Any] = "squared"
     sparsity: Sparsity | str | dict[str, Any] = "l21"
@@ -75,12 +77,12 @@ class ModelStage(Stage):
             weights,
             exempt=data.keep,
         )
-        return without_unusable_features(objective)
+        return with_groups(without_unusable_features(objective))
 
     def ranking_keys(self, objective: Objective, solution: Solution) -> tuple[Array, Array]:
         """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""
         norms = solution.row_norms * objective.data.usable
-        entering = entering_alphas(objective, solution) if objective.alpha else np.full(len(norms), np.nan)
+        entering = entering_alphas(objective, solution)
         return norms, np.where(np.isnan(entering), -np.inf, entering)
 
     def solve(self, objective: Objective, start: Solution | None) -> Solution:
@@ -99,8 +101,8 @@ class ModelStage(Stage):
 
 
 def feature_weights(objective: Objective, solution: Solution) -> Array:
-    """The solution's weights, without the rows that only stand in for features that are left out."""
-    return np.where(objective.data.usable[:, None], solution.weights, 0.0)
+    """The solution's weights for each feature, without the rows that only stand in for features that are left out."""
+    return objective.data.by_feature(np.where(objective.data.usable[:, None], solution.weights, 0.0))
 
 
 def solution_diagnostics(solution: Solution) -> dict[str, Any]:

@@ -38,14 +38,18 @@ class SparseModel(ModelStage):
         norms, entering = self.ranking_keys(objective, solution)
         self.warn_if_empty(objective, solution)
         # A graph term spreads one weight over columns that are all but identical.
-        if len(support := np.flatnonzero(norms)):
+        rows, choices = objective.data, objective.data.choices
+        if data.feature_groups is None and len(support := np.flatnonzero(norms)):
             pooled = near_copies(objective, support, _ALL_BUT_IDENTICAL).pool(solution.weights, support)
             norms[support] = np.linalg.norm(pooled, axis=1)
-        order = best_first(objective.data.usable, norms, entering)
+        sizes = np.sqrt(choices.mean(norms**2, rows.usable & objective.free))
+        order = best_first(choices.largest(rows.usable), sizes, choices.largest(entering))
+        weights, entering = feature_weights(objective, solution), rows.by_feature(entering, np.maximum, -np.inf)
         diagnostics = solution_diagnostics(solution) | {
-            "entering_alpha": np.where(np.isinf(entering), np.nan, entering)
+            "entering_alpha": np.where(np.isinf(entering) | (objective.alpha == 0), np.nan, entering)
         }
-        return Ranking(order, norms, feature_weights(objective, solution), norms == 0, diagnostics)
+        scores = norms if data.feature_groups is None else np.linalg.norm(weights, axis=1)
+        return Ranking.of_choices(data, order, scores, weights, scores == 0, diagnostics)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         return self._fit(data, chosen, budget)[0]
@@ -60,13 +64,15 @@ class SparseModel(ModelStage):
         key = self.identity(ignore="share")
         largest, start = data.cached(("alpha_max", key), lambda: self.largest_alpha(objective))
         path = data.workspace.record(_Path, key).solutions
-        wanted = min(budget, int(objective.data.usable.sum() - objective.data.usable[chosen].sum()))
+        rows = objective.data
+        available = rows.available(np.union1d(rows.rows_for(chosen), np.flatnonzero(~objective.free)))
+        wanted = min(budget, int(available.sum()))
         ratio, step = self.alpha_ratio or FIRST_RATIO, 0
         while True:
             objective = objective.with_(alpha=ratio * largest)
             if step == len(path):
                 path.append(self.solve(objective, path[-1]) if path else self._solve_near_earlier(objective, start))
-            active = len(np.setdiff1d(path[step].support, np.r_[chosen, objective.floating]))
+            active = np.count_nonzero(rows.choices.largest(path[step].row_norms > 0) & available)
             if self.alpha_ratio is not None or active >= wanted or ratio <= LAST_RATIO:
                 return objective, path[step]
             ratio, step = max(ratio * FALL, LAST_RATIO), step + 1

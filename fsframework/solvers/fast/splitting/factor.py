@@ -10,7 +10,7 @@ from fsframework.matrix.product_kernels import along_rows, eight_products
 from fsframework.runtime.compiling import helper, leaf
 from fsframework.runtime.padding import SPARE
 from fsframework.runtime.vectors import lanes, load, store, store_within, zero
-from fsframework.solvers.fast.model import Stalled
+from fsframework.solvers.fast.stalls import Stalled
 
 _PANEL = 8  # the rows that `eight_products` takes
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.problem.stationarity import RowPenalty, apply_prox, thresholded
-from fsframework.runtime.compiling import compiled, leaf
+from fsframework.problem.stationarity import RowPenalty, apply_proxes, thresholded
+from fsframework.runtime.compiling import compiled
 from fsframework.solvers.fast.anderson import History, extrapolate
 from fsframework.solvers.fast.row_steps import Couplings, add_couplings
 from fsframework.solvers.fast.splitting.factor import Factor, solve
@@ -92,17 +92,12 @@ def run_rounds(
 def shrink_rows(W: Array, now: Iterate, penalty: RowPenalty) -> None:
     """Set W to the prox of the point."""
     point, slopes, roots = now.point, now.slopes, now.roots
-    _, prox, parameters, levels, scales, n_nonnegative = penalty
-    flat, r = W.ravel(), W.shape[1]
+    flat, r, steps = W.ravel(), W.shape[1], np.empty(len(W))
     for i in range(len(point)):
         root = 1.0 / roots[i]
-        flat[i] = thresholded(root * point[i], slopes[i], i < n_nonnegative * r, root * root)
-    _apply_proxes(W, roots, levels, scales, prox, parameters)
+        flat[i] = thresholded(root * point[i], slopes[i], i < penalty.n_nonnegative * r, root * root)
+    for j in range(len(W)):
+        steps[j] = 1.0 / roots[j * r] ** 2
+    apply_proxes(flat, steps, penalty)
     for i in range(len(point)):
         flat[i] = copysign(flat[i], point[i])
-
-
-@leaf
-def _apply_proxes(W: Array, roots: Array, levels: Array, scales: Array, prox: int, parameters: Array) -> None:
-    for j in range(len(W)):
-        apply_prox(W[j], 1.0 / roots[j * W.shape[1]] ** 2, levels[j], scales[j], prox, parameters)

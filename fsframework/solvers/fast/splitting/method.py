@@ -12,11 +12,12 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.products import product
 from fsframework.solvers.fast.anderson import History
-from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model, Stalled
+from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model
 from fsframework.solvers.fast.row_steps import Separable
 from fsframework.solvers.fast.splitting.factor import Factor, factorize
 from fsframework.solvers.fast.splitting.kernels import Iterate, run_rounds, shrink_rows
 from fsframework.solvers.fast.splitting.metric import Metric
+from fsframework.solvers.fast.stalls import Stalled
 
 # The violation is some multiple of the gap's length. Each measurement that fails raises the guess, within limits.
 _FIRST_AMPLIFICATION, _MARGIN, _MOST_RAISE = 5.0, 1.5, 4.0

@@ -7,8 +7,8 @@ and the subgradient does not, want a small one.
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.solvers.fast.couplings import coupling_bounds
 from fsframework.solvers.fast.model import Model
-from fsframework.solvers.fast.row_steps import Couplings
 
 # Shares of the penalty's own curvature. Many zero rows stay on their kink, and so get more.
 _OF_ACTIVE_ROWS, _OF_ZERO_ROWS = 0.25, 0.7
@@ -31,7 +31,7 @@ class Metric:
         least = _LEAST_WITH_A_BOUND if model.penalty.n_nonnegative else _LEAST
         self._relative = np.minimum(np.maximum(guess, least), _MOST)
         # The couplings are treated explicitly, which is stable above half their curvature.
-        self._floor = 0.0 if model.couplings is None else _coupling_bounds(model.couplings, *model.start.shape) / 2
+        self._floor = 0.0 if model.couplings is None else coupling_bounds(model.couplings, *model.start.shape) / 2
 
     @property
     def values(self) -> Array:
@@ -44,16 +44,3 @@ class Metric:
         before, factor = self._relative, np.clip(subgradient_move / move, 1 / _MOST_CHANGE, _MOST_CHANGE)
         self._relative = np.clip(before * factor, _LEAST / _MOST_CHANGE, _MOST)
         return not np.array_equal(before, self._relative)
-
-
-def _coupling_bounds(couplings: Couplings, m: int, r: int) -> Array:
-    """Gershgorin's bound on the couplings' curvature, for each row."""
-    counts: Array = np.diff(couplings.starts).astype(np.intp)
-    row_sums = np.bincount(np.repeat(np.arange(len(counts)), counts), np.abs(couplings.entries), len(counts))
-    bounds = np.zeros(m)
-    for t, (first, is_per_column, _, is_dense) in enumerate(couplings.table):
-        constant = couplings.constants[t]
-        mixing = np.abs(couplings.diagonals[t] + constant) + (r - 1) * abs(constant)
-        mixing += np.abs(couplings.dense[t]).sum(axis=1) if is_dense else 0.0
-        bounds += mixing.max() * row_sums[first : first + m * (r if is_per_column else 1)].reshape(-1, m).max(axis=0)
-    return bounds

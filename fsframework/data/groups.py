@@ -1,0 +1,111 @@
+"""Groups of features, which are selected together."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureGroups:
+    """Groups that cover all features, and may overlap.
+
+    Attributes
+    ----------
+    names : sequence
+        Those of the first groups. Each later group is one feature, and goes by that feature's name.
+    members : ndarray
+        Column positions, group after group.
+    sizes : ndarray
+        Of each group. None is zero.
+    """
+
+    names: Sequence[Hashable]
+    members: Array
+    sizes: Array
+
+    @classmethod
+    def covering(cls, names: Sequence[Hashable], members: Array, sizes: Array, d: int) -> FeatureGroups:
+        """Some groups, and one more for each of the d features that is in none of them."""
+        others = np.flatnonzero(np.bincount(members, minlength=d) == 0)
+        return cls(names, np.concatenate([members, others]), np.concatenate([sizes, np.ones(len(others), np.intp)]))
+
+    @classmethod
+    def of_one_feature(cls, d: int) -> FeatureGroups:
+        """Each of d features alone."""
+        return cls((), np.arange(d), np.ones(d, dtype=np.intp))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each group begins in `members`."""
+        return np.asarray(self.sizes.cumsum() - self.sizes)
+
+    @cached_property
+    def owners(self) -> Array:
+        """The group of each entry of `members`."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @cached_property
+    def overlap(self) -> bool:
+        return len(self.members) > int(self.members.max()) + 1
+
+    def named(self, groups: Array, feature_names: Sequence[str]) -> list[Hashable]:
+        """The names of some groups."""
+        taken = set(self.names)
+
+        def name_of_lone(feature: str) -> str:
+            return f"{feature} (feature)" if feature in taken else feature
+
+        return [
+            self.names[g] if g < len(self.names) else name_of_lone(feature_names[self.members[self.starts[g]]])
+            for g in groups
+        ]
+
+    def places(self, groups: Array) -> Array:
+        """Where in `members` some groups are, group after group."""
+        lengths = self.sizes[groups]
+        return np.asarray(
+            np.repeat(self.starts[groups] - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+        )
+
+    def columns(self, groups: Array) -> Array:
+        """The features of some groups, group after group, and each only once."""
+        columns = self.members[groups if len(self.members) == len(self) else self.places(groups)]
+        return columns[np.sort(np.unique(columns, return_index=True)[1])] if self.overlap else columns
+
+    def holding(self, features: Array) -> Array:
+        """A group that holds each of some features."""
+        owners = np.empty(len(self.members), dtype=np.intp)
+        owners[self.members] = self.owners
+        return np.asarray(owners[features])
+
+    def mean(self, values: Array, counted: Array) -> Array:
+        """Each group's mean of a value for each feature, over the features of a mask. It is 0 without any."""
+        if len(self.members) == len(self):
+            return np.asarray(np.where(counted, values, 0.0)[self.members])
+        sums, counts = (
+            np.bincount(self.owners, each[self.members]) for each in (np.where(counted, values, 0), counted)
+        )
+        return np.asarray(sums / np.maximum(counts, 1))
+
+    def largest(self, values: Array) -> Array:
+        """Each group's largest value. Of a mask, that is whether the group has one of its features."""
+        values = values[self.members]
+        return values if len(values) == len(self) else np.maximum.reduceat(values, self.starts)
+
+    def apart(self, features: Array) -> FeatureGroups:
+        """With some features taken out of their groups, and each made a group of its own."""
+        if not len(features):
+            return self
+        stays = ~np.isin(self.members, features) & (self.owners < len(self.names))
+        sizes = np.bincount(self.owners[stays], minlength=len(self.names))
+        names = [name for name, size in zip(self.names, sizes, strict=True) if size]
+        return self.covering(names, self.members[stays], sizes[sizes > 0], int(self.members.max()) + 1)

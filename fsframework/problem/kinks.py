@@ -1,0 +1,146 @@
+"""The terms that enter an objective by their prox, in one form, and their multipliers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.base.errors import PluginError
+from fsframework.data.training import Data
+from fsframework.problem.fit import Fit
+from fsframework.terms.base import Term, checked_result
+from fsframework.terms.operator import Operator
+from fsframework.terms.proximal import ProximalRegularizer
+
+
+class Multipliers(NamedTuple):
+    """The subgradients that certify a solution.
+
+    Attributes
+    ----------
+    loss : ndarray of shape (n, r), or None
+        Of a loss that has no gradient, at the predictions, with the sample weights.
+    regularizers : tuple of ndarray
+        Of each proximal regularizer with a positive strength, at ``A @ W``, with its strength.
+    step_share : float
+        The share of its usual step that the residual gives the sparsity term's prox. It is below 1 only where a prox
+        that is not convex would jump against another term's kink.
+    """
+
+    loss: Array | None = None
+    regularizers: tuple[Array, ...] = ()
+    step_share: float = 1.0
+
+
+class Mismatch(NamedTuple):
+    """How far a multiplier is from being a subgradient at a point.
+
+    Attributes
+    ----------
+    violation : float
+        The distance of the point from the prox that should return it, as a gradient with respect to a row of W.
+    value : float
+        The term's value.
+    excess : float
+        By how much that is above the term's tangent from the prox, which is what the distance costs.
+    """
+
+    violation: float
+    value: float
+    excess: float
+
+
+class Kink(ABC):
+    """``f(Z)``, where Z is linear in W. The term's strength, or the sample weights, are part of f.
+
+    Attributes
+    ----------
+    stiffness : float or ndarray of shape (n, 1)
+        One over the step with which the residual calls the prox.
+    """
+
+    term: Term
+    stiffness: Any
+
+    @abstractmethod
+    def value(self, Z: Array) -> float: ...
+
+    @abstractmethod
+    def prox(self, Z: Array, step: Any) -> Array:
+        """Checked, and in a new array."""
+
+    @abstractmethod
+    def pull_of(self, errors: Array) -> float:
+        """The size of an error in the multiplier, as a gradient with respect to a row of W."""
+
+    def mismatch(self, Z: Array, multiplier: Array) -> Mismatch:
+        nearest = self.prox(Z + multiplier / self.stiffness, 1 / self.stiffness)
+        gap = Z - nearest
+        errors, at_nearest = self.stiffness * gap, self.value(nearest)
+        if not np.isfinite(at_nearest):
+            raise PluginError(f"value() of the {self.term.label} is {at_nearest} at a point that its prox() returned.")
+        # A constraint's value is infinite just outside its set, which a solver only approaches.
+        value = value if np.isfinite(value := self.value(Z)) else at_nearest
+        return Mismatch(self.pull_of(errors), value, abs(value - at_nearest - float(np.vdot(multiplier + errors, gap))))
+
+
+@dataclass(eq=False)
+class KinkedLoss(Kink):
+    """Z is the predictions."""
+
+    fit: Fit
+    unit: float
+
+    def __post_init__(self) -> None:
+        weights = self.fit.sample_weight
+        self._weights = np.ones((len(self.fit.Y), 1)) if weights is None else weights[:, None]
+        self.term, self.stiffness = self.fit.loss, self.fit.curvature_at_zero * self._weights
+
+    def value(self, Z: Array) -> float:
+        return self.fit.value(Z)
+
+    def prox(self, Z: Array, step: Any) -> Array:
+        result = self.fit.loss.prox(Z.copy(), self.fit.Y, step * self._weights)
+        return checked_result(self.term, "prox", result, Z.shape)
+
+    def pull_of(self, errors: Array) -> float:
+        """An error as large as the slopes at the null predictions counts as one unit of the residual."""
+        return float(self.unit * np.sqrt(np.vdot(errors / self._weights, errors)) / (self.fit.null_slope or 1.0))
+
+
+@dataclass(eq=False)
+class KinkedRegularizer(Kink):
+    """Z is the operator times W. The operator has zeros for the rows that are hidden from the term."""
+
+    term: ProximalRegularizer
+    data: Data
+    operator: Operator
+    row_curvature: float
+
+    def __post_init__(self) -> None:
+        self.stiffness = self.row_curvature / (self.operator.squared_lengths.max(initial=0.0) or 1.0)
+
+    def value(self, Z: Array) -> float:
+        return self.term.strength * float(self.term.value(Z.copy(), self.data)) if len(Z) else 0.0
+
+    def prox(self, Z: Array, step: Any) -> Array:
+        if not len(Z):
+            return Z.copy()
+        result = self.term.prox(Z.copy(), float(step * self.term.strength), self.data)
+        return checked_result(self.term, "prox", result, Z.shape)
+
+    def pull_of(self, errors: Array) -> float:
+        return float(np.abs(errors).max(initial=0.0) * np.sqrt(self.row_curvature / self.stiffness))
+
+    @cached_property
+    def is_a_sum_of_row_norms(self) -> bool:
+        """Whether the prox acts on each row alone and scales with its step, so that each row can have its own."""
+        from fsframework.probing.proximal import scales_by_row
+
+        key = "scales by row", self.term.identity(ignore="strength")
+        return self.data.cached(key, lambda: scales_by_row(self.term, self.data))

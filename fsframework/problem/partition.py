@@ -1,0 +1,71 @@
+"""Rows of W that the sparsity term penalises together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Disjoint groups that cover all rows. ``owners`` gives each row's group, and uses every number from 0 up."""
+
+    owners: Array
+
+    @classmethod
+    def of(cls, labels: Array) -> Partition:
+        """Rows with equal labels form a group."""
+        return cls(np.unique(labels, return_inverse=True)[1])
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.owners)
+
+    @cached_property
+    def order(self) -> Array:
+        """The rows, group after group."""
+        return np.argsort(self.owners, kind="stable")
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each group begins in `order`."""
+        return np.asarray(self.sizes.cumsum() - self.sizes)
+
+    def apart(self, is_alone: Array) -> Partition:
+        """With the masked rows taken out of their groups."""
+        if not (self.sizes[self.owners[is_alone]] > 1).any():
+            return self
+        return Partition.of(np.where(is_alone, len(self.sizes) + np.arange(len(is_alone)), self.owners))
+
+    def sums(self, per_row: Array) -> Array:
+        """Of each group."""
+        return np.bincount(self.owners, per_row)
+
+    def means(self, per_row: Array) -> Array:
+        """Each row's mean over its group."""
+        return np.asarray((self.sums(per_row) / self.sizes)[self.owners])
+
+    def rows_of(self, groups: Array) -> Array:
+        """The rows of some groups, group after group."""
+        return np.asarray(self.order[runs(self.starts[groups], self.sizes[groups])])
+
+    def whole(self, rows: Array) -> Array:
+        """All rows of the groups that some rows belong to, group after group."""
+        return self.rows_of(np.flatnonzero(np.bincount(self.owners[rows])))
+
+    def bounds(self, rows: Array, n_more: int = 0) -> Array:
+        """Where each group begins among rows that come group after group, and where the last ends.
+
+        ``n_more`` single rows follow them.
+        """
+        firsts = np.flatnonzero(np.diff(self.owners[rows], prepend=-1))
+        return np.concatenate([firsts, np.arange(len(rows), len(rows) + n_more + 1)])
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """The whole numbers of several runs, one run after the other."""
+    return np.asarray(np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum()))
