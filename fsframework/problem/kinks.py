@@ -129,9 +129,15 @@ class KinkedRegularizer(Kink):
         return self.term.strength * float(self.term.value(Z.copy(), self.data)) if len(Z) else 0.0
 
     def prox(self, Z: Array, step: Any) -> Array:
+        """If the term `is_a_sum_of_row_norms`, the step may be a column with one for each row."""
         if not len(Z):
             return Z.copy()
-        result = self.term.prox(Z.copy(), float(step * self.term.strength), self.data)
+        if np.ndim(step):  # a norm's prox for the step t is t times that of the point over t
+            return np.asarray(step * self._checked_prox(Z / step, 1.0))
+        return self._checked_prox(Z.copy(), step)
+
+    def _checked_prox(self, Z: Array, step: float) -> Array:
+        result = self.term.prox(Z, float(step * self.term.strength), self.data)
         return checked_result(self.term, "prox", result, Z.shape)
 
     def pull_of(self, errors: Array) -> float:

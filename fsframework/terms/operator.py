@@ -71,11 +71,11 @@ class Operator:
         return bool((self.rows[1:] == self.rows[:-1]).any())
 
     @cached_property
-    def squared_norm_bound(self) -> float:
-        """A bound on the largest eigenvalue of ``A' A``."""
+    def gram_bound(self) -> Array:
+        """The diagonal of a matrix that is above ``A A'``."""
         sizes = np.abs(self.entries)
-        row_sums = np.bincount(self.rows, sizes, self.shape[0])
-        return float(np.bincount(self.columns, sizes * row_sums[self.rows]).max(initial=0.0))
+        column_sums = np.bincount(self.columns, sizes, self.shape[1])
+        return np.bincount(self.rows, sizes * column_sums[self.columns], self.shape[0])
 
     def times(self, W: Array) -> Array:
         """``A @ W``, as a new array."""

@@ -105,16 +105,19 @@ def problems(arguments, models):
 def compare(arguments, rival, models, time_rival):
     """Print a table of times. ``time_rival`` returns None for a problem that the rival does not take."""
     harness.print_header("data", "model", "fsframework, ms", f"{rival}, ms", "ratio")
-    ratios = []
+    ratios, is_exact = [], []
     for name, model_name, X, Y, model, best in problems(arguments, models):
         if (theirs := time_rival(model_name, X, Y, model, best)) is None:
             continue
         ours, is_reached = time_fast(X, Y, model, best)
         assert is_reached
         ratios.append(theirs[0] / ours)
+        is_exact.append(theirs[1])
         ratio = f"{'' if theirs[1] else '> '}{ratios[-1]:,.1f}"
         harness.print_row(name, model_name, harness.milliseconds(ours), harness.milliseconds(*theirs), ratio)
-    print(f"\nGeometric mean {harness.geometric_mean(ratios):.1f}, from {min(ratios):.1f} to {max(ratios):,.1f}.")
+    for which, some in (("All", ratios), (f"Those that {rival} solved", np.compress(is_exact, ratios))):
+        figures = f"{harness.geometric_mean(some):.2f}, from {min(some):.2f} to {max(some):,.2f}"
+        print(f"\n{which}: {len(some)} problems, with a geometric mean of {figures}.")
 
 
 def main():

@@ -23,6 +23,7 @@ _WEAK_PULL, _LEAST_AIM = 100, 1e-9  # see `_aim`
 _MOST_HALVINGS, _HALVINGS_OF_A_SOUND_NEWTON_STEP = 20, 3
 # An inner solve stops at a share of the residual, which is large while the loss's model or the working set is wrong.
 _SHARE_IF_CURVED, _SHARE_IF_SPARSE, _SHARE, _SHARE_IF_COMPLETE, _SHARE_IF_NEAR = 0.1, 0.1, 0.03, 0.01, 1e-4
+_SHARE_IF_THE_LOSS_HAS_KINKS = 0.4
 _SETBACKS_BEFORE_GROWING, _SETBACKS_BEFORE_SHORTER_STEPS = 2, 6
 _SHORTENING, _LEAST_STEP_SHARE = 4, 1e-6
 _NEAR = 0.5  # this near the solution, as after a step along a path, the working set is likely to be the last one
@@ -44,7 +45,7 @@ class FastSolver(Solver):
         return self
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
-        point = _first_point(objective, start, self.tol)
+        point = _first_point(objective, start)
         experience, watch = Experience(), StallWatch()
         history, methods = [], list[str]()
         with progress("Solving") as advance:
@@ -84,20 +85,15 @@ class FastSolver(Solver):
                 experience.failed.add(method)
 
 
-def _first_point(objective: Objective, start: Solution | None, tol: float) -> Point:
+def _first_point(objective: Objective, start: Solution | None) -> Point:
     if start is not None:
         point = resume(objective, start)
-        if point.gauge.step_share != 1:
-            point = point.with_multipliers(point.multipliers._replace(step_share=1.0))
-    elif objective.loss.has_prox:  # its slopes do not say how far away the intercept is
-        point = Point.at(objective, None, objective.fit.null_predictions[0])
-    else:
-        point = Point.at(objective)
-    if objective.proximal_regularizers and not point.known_multipliers:
-        from fsframework.solvers.fast.admm.balancing import balanced
-
-        return balanced(point, tol)
-    return point
+        if point.gauge.step_share == 1:
+            return point
+        return point.with_multipliers(point.multipliers._replace(step_share=1.0))
+    if objective.loss.has_prox:  # its slopes do not say how far away the intercept is
+        return Point.at(objective, None, objective.fit.null_predictions[0])
+    return Point.at(objective)
 
 
 def _model_step(
@@ -123,7 +119,8 @@ def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, expe
 
     tol = _OF_TOL_IF_ESTIMATED * aim
     if not is_complete:
-        tol = max(tol, _SHARE * min(point.residual, experience.least_residual, 1.0))
+        share = _SHARE_IF_THE_LOSS_HAS_KINKS if point.gauge.loss_kink else _SHARE
+        tol = max(tol, share * min(point.residual, experience.least_residual, 1.0))
     objective, rows = point.objective, experience.working_set
     proposal, is_reached = Admm(point, rows, method, experience).minimize(experience.caution * tol)
     outside = np.delete(proposal.violations / proposal.gauge.row_units[:-1], rows).max(initial=0.0)

@@ -1,5 +1,7 @@
 """The columns of a working set, as the linear map in front of the loss."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fsframework.base.aliases import Array
@@ -20,12 +22,10 @@ class Columns:
             values[:, : len(working_set)] = matrix.toarray(copy=False)
             self.matrix = Matrix(values)
         self.transposed = self.matrix.T
-
-    def times(self, W: Array) -> Array:
-        return self.matrix @ W
-
-    def transposed_times(self, U: Array) -> Array:
-        return self.transposed @ U
+        # A small product takes less time than the choice of a kernel for it.
+        factor = self.matrix.toarray(copy=False) if n * len(working_set) <= _QUICKER_DENSE else self.matrix
+        self.times: Callable[[Array], Array] = factor.__matmul__
+        self.transposed_times: Callable[[Array], Array] = factor.T.__matmul__
 
 
 def _sparse_with_ones(matrix: Matrix) -> Matrix:

@@ -32,7 +32,7 @@ _SPAN, _SPAN_IF_ITERATIVE = 1e5, 30.0  # how far balancing may take a metric, as
 _MOST_CHANGE, _LEGS_OF_QUICK_CHANGE = 5.0, 25
 _LEG, _LONG_LEG = 10, 40  # rounds, without and with extrapolation
 _LEGS_WITHOUT_EXTRAPOLATION, _IDLE_LEGS, _MOST_LEGS = 15, 10, 50
-_KEPT_POWER = 0.5  # of the factors, for the next working set
+_KEPT_POWER = 0.4  # of the factors, for the next working set
 _MOST_REFUSALS = 60
 
 

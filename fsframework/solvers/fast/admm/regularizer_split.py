@@ -7,7 +7,7 @@ from fsframework.problem.kinks import KinkedRegularizer
 from fsframework.solvers.fast.admm.split import Split
 from fsframework.terms.operator import Operator
 
-_USUAL_SHARE = 0.1  # of the curvature along the rows that the operator joins
+_USUAL_SHARE = 0.3  # of the curvature along the rows that the operator joins
 _ROUNDING = 1e-12
 _MOST_LINKS = 50  # along which a zero is passed on
 
@@ -73,9 +73,9 @@ class RegularizerSplit(Split):
         return self._prox(point, steps[0])
 
     def _by_row(self, point: Array, steps: Array) -> Array:
-        """A norm's prox for the step t is t times that of the point over t."""
-        steps = steps[:, None]
-        return np.asarray(steps * self._prox(point / steps, 1.0))
+        if self._is_whole:
+            return self._kink.prox(point, steps[:, None])
+        return np.asarray(steps[:, None] * self._prox(point / steps[:, None], 1.0))
 
     def _prox(self, point: Array, step: float) -> Array:
         if self._is_whole:

@@ -8,7 +8,7 @@ from fsframework.base.aliases import Array
 from fsframework.problem.stationarity import RowPenalty, shrunk_rows
 from fsframework.solvers.fast.admm.split import Split
 
-_USUAL_SHARE = 0.1  # of the curvature along a row
+_USUAL_SHARE = 0.3  # of the curvature along a row
 _DAMPING = 0.5  # of the correction to a tangent's slopes
 NO_SLOPES = np.empty((0, 0))
 
