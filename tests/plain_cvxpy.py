@@ -102,8 +102,11 @@ def solved(X, Y, *, alpha, loss="squared", at=None, **model):
     posed, W = problem(X, Y, alpha, loss, **model)
     if at is not None:
         posed = cvxpy.Problem(posed.objective, [at == W])
-    tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-9 if at is None else 1e-8)
-    return posed.solve(solver=cvxpy.CLARABEL, max_step_fraction=0.9, **tolerances), W.value
+    try:
+        least = posed.solve(cvxpy.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+    except cvxpy.SolverError:  # its longest steps can fail on exponential cones
+        least = posed.solve(cvxpy.CLARABEL, warm_start=False, max_step_fraction=0.7)
+    return least, W.value
 
 
 def minimum(X, Y, **model):

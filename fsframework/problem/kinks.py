@@ -29,7 +29,7 @@ class Multipliers(NamedTuple):
         Of each proximal regularizer with a positive strength, at ``A @ W``, with its strength.
     step_share : float
         The share of its usual step that the residual gives the sparsity term's prox. It is below 1 only where a prox
-        that is not convex would jump against another term's kink.
+        that is not convex would jump against another term's kink, or to a higher objective.
     """
 
     loss: Array | None = None

@@ -89,12 +89,10 @@ class Slope(ProximalRegularizer):
         return float(np.sort(np.linalg.norm(Z, axis=1))[::-1] @ self._weights(data)[: len(Z)])
 
     def prox(self, Z: Array, step: float, data: Data) -> Array:
-        from scipy.optimize import isotonic_regression
+        from fsframework_plugins.slope_kernel import shares_left
 
-        norms = np.sqrt(np.einsum("ij,ij->i", Z, Z))
-        order, shrunk = np.argsort(-norms), np.empty(len(Z))
-        shrunk[order] = isotonic_regression(norms[order] - step * self._weights(data)[: len(Z)], increasing=False).x
-        return np.asarray(Z * (np.maximum(shrunk, 0) / np.where(norms > 0, norms, 1.0))[:, None])
+        squares = np.einsum("ij,ij->i", Z, Z)
+        return np.asarray(Z * shares_left(squares, squares.argsort(), float(step), self._weights(data)))
 
     def cvxpy_expression(self, Z: Any, data: Data) -> Any:
         import cvxpy
@@ -108,5 +106,5 @@ class Slope(ProximalRegularizer):
             return np.asarray(-ndtri(self.q * np.arange(1, data.n_features + 1) / (2 * data.n_features)))
 
         if self.weights is not None:
-            return np.asarray(self.weights, dtype=float)
+            return np.array(self.weights, dtype=float)
         return data.cached(("slope weights", self.q), of_benjamini_and_hochberg)

@@ -97,18 +97,18 @@ def time_cvxpy(X, Y, model, best, patience):
 def problems(arguments, models):
     for name in arguments.sets:
         X, Y = proximal_problems.read(arguments.data, name)
+        if arguments.against == "sortedl1":  # it takes one target
+            Y = Y[:, :1]
         for model_name in (each for each in models if each in arguments.models):
             if model := proximal_problems.model(model_name, X, Y, arguments.ratio):
                 yield name, model_name, X, Y, model, fsframework.solve(X, Y, tol=1e-9, **model).objective
 
 
 def compare(arguments, rival, models, time_rival):
-    """Print a table of times. ``time_rival`` returns None for a problem that the rival does not take."""
     harness.print_header("data", "model", "fsframework, ms", f"{rival}, ms", "ratio")
     ratios, is_exact = [], []
     for name, model_name, X, Y, model, best in problems(arguments, models):
-        if (theirs := time_rival(model_name, X, Y, model, best)) is None:
-            continue
+        theirs = time_rival(model_name, X, Y, model, best)
         ours, is_reached = time_fast(X, Y, model, best)
         assert is_reached
         ratios.append(theirs[0] / ours)
@@ -137,8 +137,6 @@ def main():
         return time_fast(X, Y, model | {"regularizers": [own]}, best)
 
     def of_peer(model_name, X, Y, model, best):
-        if model_name == "slope" and Y.shape[1] > 1:  # sortedl1 takes one target
-            return None
         strength = model["alpha"] or model["regularizers"][0]["strength"]
         problem = {"X": X, "Y": Y, "strength": strength, "best": best, "patience": arguments.patience}
         return proximal_peers.run(arguments.python, arguments.against, size=proximal_problems.GROUP_SIZE, **problem)

@@ -61,6 +61,8 @@ class FastSolver(Solver):
                     point, method = self._iterate(point, aim, experience)
                 methods.append(method)
                 advance()
+        if objective.proximal_regularizers and methods:
+            point = _without_traces(point, self.tol)
         solution = solution_at(point, self.tol, len(methods), history)
         solution.methods, solution.cause = methods, "" if solution.converged else watch.cause(point)
         return solution
@@ -128,9 +130,7 @@ def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, expe
         proposal.residual, is_reached, proposal.residual > max(tol / _OF_TOL_IF_ESTIMATED, outside * _CLEARLY_MORE)
     )
     if not objective.sparsity.convex and (not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS):
-        # A prox that jumps can go round in circles with another term's kink. With a shorter step it jumps less.
-        share = max(proposal.gauge.step_share / _SHORTENING, _LEAST_STEP_SHARE)
-        proposal = proposal.with_multipliers(proposal.multipliers._replace(step_share=share))
+        return _with_shorter_steps(proposal)  # a jump can go round in circles with another term's kink
     return proposal
 
 
@@ -144,18 +144,41 @@ def _linear_solution(point: Point, method: Method, tol: float) -> Point:
 
 
 def _jump(point: Point) -> Point:
-    """Let the worst row in by the residual's own step, if it is zero and that lowers the objective.
+    """Move the worst row by the residual's own step, if that lowers the objective.
 
-    Sweeps may take shorter steps, for which a prox that is not convex keeps the row at zero.
+    Sweeps may take other steps, for which a prox that is not convex keeps the row on its side of a jump.
     """
     objective, j = point.objective, int(point.violations.argmax())
-    if point.W[j].any() or not (point.violations[j] and objective.levels[j]):
+    if not (point.violations[j] and objective.levels[j]):
         return point
     W, row, scale = point.W.copy(), point.before_prox[j], objective.scales[j]
     shrunk = objective.sparsity.prox(scale * np.abs(row), objective.levels[j], scale * point.gauge.steps[j])
     W[j] = np.copysign(shrunk, row) / scale
     jumped = point.moved_to(W)
-    return jumped if jumped.value < point.value else point
+    if jumped.value < point.value:
+        return jumped
+    # The loss may bend more here than at zero, so that the step overshoots to or from a row of zeros.
+    is_overshoot = W[j].any() != point.W[j].any() and jumped.value > point.value + _ROUNDING * abs(point.value)
+    return _with_shorter_steps(point) if is_overshoot else point
+
+
+def _with_shorter_steps(point: Point) -> Point:
+    """With a shorter step, a prox that is not convex jumps less."""
+    share = max(point.gauge.step_share / _SHORTENING, _LEAST_STEP_SHARE)
+    return point.with_multipliers(point.multipliers._replace(step_share=share))
+
+
+def _without_traces(point: Point, tol: float) -> Point:
+    """Clear the rows that are too small for the residual to tell from zero. A kink may hold them only in the limit."""
+    gauge, support = point.gauge, point.support
+    pulls = np.linalg.norm(point.W[support], axis=1) * gauge.row_curvature[support]
+    traces = support[pulls <= _OF_TOL_IF_ESTIMATED * tol * gauge.row_units[support]]
+    if not len(traces):
+        return point
+    W = point.W.copy()
+    W[traces] = 0.0
+    cleared = point.moved_to(W).with_multipliers(point.multipliers)
+    return cleared if cleared.residual <= tol else point
 
 
 def _aim(point: Point, tol: float) -> float:

@@ -14,6 +14,7 @@ _FIRST_FOR_A_CURVED_LOSS = 64
 _GROWTH, _FAST_GROWTH, _NEARLY_ALL = 1.5, 3, 0.8
 _BYSTANDERS, _LEAST_BYSTANDERS = 0.5, 16  # for each active row, and in all
 _FEW_ENTERING = 0.1  # for each active row
+_ROUNDING = 1e-6  # of the largest violation
 
 
 def choose_working_set(point: Point, last: Array, must_grow: bool) -> tuple[Array, bool]:
@@ -31,7 +32,8 @@ def choose_working_set(point: Point, last: Array, must_grow: bool) -> tuple[Arra
     support = objective.whole_groups(support)
     outside = violations.copy()
     outside[support] = 0.0
-    entering = np.flatnonzero(outside)
+    # Multipliers that hold a row leave a violation of the size of their rounding errors.
+    entering = np.flatnonzero(outside > (_ROUNDING * violations.max() if objective.has_kinks else 0.0))
     room = _room(objective, len(support), len(last), len(entering))
     complete = room == len(entering) or outside.max() <= violations[support].max(initial=0.0)
     entering = entering[np.argsort(-outside[entering])[:room]]

@@ -15,7 +15,7 @@ from fsframework.problem.point import Point, all_rows, in_order, row_penalty
 from fsframework.problem.stationarity import shrunk_rows
 
 _MOST_ROUNDS, _LOOK_EVERY = 600, 10
-_SETTLED = 0.05  # the share by which the step's length still falls between two looks
+_SETTLED = 0.1  # the share by which the step's length still falls between two looks
 _OF_TOL = 0.3
 
 

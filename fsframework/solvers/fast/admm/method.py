@@ -220,4 +220,6 @@ class Admm:
         guesses = tuple(U.copy() for U in point.multipliers.regularizers)
         for guess, split in zip(guesses, self._regularizers, strict=True):
             guess[split.live] = split.multiplier
-        return min(moved, balanced(moved, tol, guesses), key=lambda each: each.residual)
+        spread = balanced(moved, tol, guesses)
+        # A prox that jumps can lead the balancing away from multipliers that were right.
+        return spread if point.objective.sparsity.convex or spread.residual < moved.residual else moved
