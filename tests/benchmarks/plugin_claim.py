@@ -10,7 +10,7 @@ from fsframework import FeatureSelector, FeatureSelectorCV, stability
 from fsframework.judging.judges import make_judge
 from fsframework.judging.problems import make_problem
 
-K, FOLDS, STRENGTHS = 24, 5, [3, 30, 300]
+K, FOLDS, STRENGTHS, GROUP_SIZE = 24, 5, [3, 30, 300], 3
 TERMS = {
     "none": [],
     "class": ["class_laplacian"],
@@ -19,6 +19,7 @@ TERMS = {
 }
 RANKERS = {
     "l2,1": {"name": "sparse_model", "regularizers": []},
+    "groups": {"name": "sparse_model", "regularizers": []},
     "ridge": {
         "name": "elimination",
         "regularizers": [{"name": "ridge", "per_sample": True}],
@@ -26,6 +27,19 @@ RANKERS = {
         "fine_drop": 0.3,
     },
 }
+MODELS = [f"{loss}, {ranker}" for ranker in ("l2,1", "ridge") for loss in ("squared", "logistic", "squared_hinge")]
+MODELS += ["l21, l2,1", "hinge, l2,1", "squared, groups"]
+
+
+def correlated_groups(X):
+    """Each feature that is still alone takes the others with which it correlates most."""
+    X = harness.z_scored(X)
+    ids = np.full(X.shape[1], -1)
+    for j in range(len(ids)):
+        if ids[j] < 0:
+            alone = np.flatnonzero(ids < 0)[1:]
+            ids[j] = ids[alone[np.argsort(-np.abs(X[:, j] @ X)[alone])[: GROUP_SIZE - 1]]] = j
+    return ids
 
 
 def planted():
@@ -40,14 +54,18 @@ def planted():
     return X, y, sources
 
 
-def selector(loss, ranker, terms):
+def selector(X, model, terms):
+    loss, ranker = model.split(", ")
+    k, groups = (K // GROUP_SIZE, correlated_groups(X)) if ranker == "groups" else (K, None)
     stage = RANKERS[ranker] | {
         "loss": loss,
         "tol": 1e-3,
         "regularizers": RANKERS[ranker]["regularizers"] + TERMS[terms],
     }
     grid = [{f"{term}.strength": [strength] for term in TERMS[terms]} for strength in STRENGTHS]
-    return FeatureSelectorCV(K, stage, grid, cv=3) if TERMS[terms] else FeatureSelector(K, stage)
+    if TERMS[terms]:
+        return FeatureSelectorCV(k, stage, grid, cv=3, feature_groups=groups)
+    return FeatureSelector(k, stage, feature_groups=groups)
 
 
 def measure(X, y, sources, *model):
@@ -57,12 +75,12 @@ def measure(X, y, sources, *model):
     splits = problem.splits(FOLDS, 1, 0)
     judge = make_judge(problem, splits, scoring="accuracy")
     for train, test in splits:
-        masks.append(selector(*model).fit(X[train], y[train]).get_support())
+        masks.append(selector(X[train], *model).fit(X[train], y[train]).get_support())
         chosen = X[:, masks[-1]]
         accuracy.append(100 * judge.headline(*problem.parts(train, test), np.flatnonzero(masks[-1])))
-        redundancy.append(np.abs(np.corrcoef(chosen.T)[np.triu_indices(K, 1)]).mean())
+        redundancy.append(np.abs(np.corrcoef(chosen.T)[np.triu_indices(chosen.shape[1], 1)]).mean())
     if sources is None:
-        index, found = stability(selector(*model), X, y, n_resamples=10, n_permutations=1).index, np.nan
+        index, found = stability(selector(X, *model), X, y, n_resamples=10, n_permutations=1).index, np.nan
     else:
         index, found = np.nan, np.mean([len(set(sources[mask]) - {-1}) for mask in masks])
     return np.array(accuracy), index, np.mean(redundancy), found
@@ -78,24 +96,25 @@ def summary(results, baselines):
 
 
 def main():
-    arguments = harness.parser(__doc__, ["lung_discrete", "srbct", "glioma", "yale"]).parse_args()
+    parser = harness.parser(__doc__, ["lung_discrete", "srbct", "glioma", "yale"])
+    parser.add_argument("--models", nargs="*", default=MODELS)
+    arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "The least populated class")  # in the inner folds of half of the rows
     data = [(*harness.read(arguments.data, name), None) for name in arguments.sets]
     harness.print_header("model", "terms", "accuracy", "stability", "redundancy", "planted: accuracy", "found of 24")
-    for ranker in RANKERS:
-        for loss in ("squared", "logistic", "squared_hinge"):
-            real, made = {}, {}
-            for terms in TERMS:
-                real[terms] = [measure(*each, loss, ranker, terms) for each in data]
-                made[terms] = [measure(*planted(), loss, ranker, terms)]
-                harness.print_row(
-                    f"{loss}, {ranker}" * (terms == "none"),
-                    terms,
-                    summary(real[terms], real["none"]),
-                    *(f"{np.mean([result[index] for result in real[terms]]):.2f}" for index in (1, 2)),
-                    summary(made[terms], made["none"]),
-                    f"{made[terms][0][3]:.1f}",
-                )
+    for model in arguments.models:
+        real, made = {}, {}
+        for terms in TERMS:
+            real[terms] = [measure(*each, model, terms) for each in data]
+            made[terms] = [measure(*planted(), model, terms)]
+            harness.print_row(
+                model * (terms == "none"),
+                terms,
+                summary(real[terms], real["none"]),
+                *(f"{np.mean([result[index] for result in real[terms]]):.2f}" for index in (1, 2)),
+                summary(made[terms], made["none"]),
+                f"{made[terms][0][3]:.1f}",
+            )
 
 
 if __name__ == "__main__":

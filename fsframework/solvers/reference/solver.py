@@ -24,7 +24,7 @@ _LARGEST_PROGRAM = 20_000_000  # samples x features x targets
 _SETTLED = 1e-11  # the share by which the objective falls in a step that is the last
 _ZERO_THRESHOLDS = 10.0 ** -np.arange(13)  # shares of the largest entry
 # Clearing entries may raise the objective by rounding, or by a little more if they are below Clarabel's accuracy.
-_ROUNDING, _NOISE, _RISE_FROM_NOISE = 1e-14, 1e-7, 1e-9
+_ROUNDING, _NOISE, _RISE_FROM_NOISE = 1e-14, 1e-7, 1e-7
 
 
 @dataclass(kw_only=True)
