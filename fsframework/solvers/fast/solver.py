@@ -129,7 +129,8 @@ def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, expe
     experience.after_an_admm_step(
         proposal.residual, is_reached, proposal.residual > max(tol / _OF_TOL_IF_ESTIMATED, outside * _CLEARLY_MORE)
     )
-    if not objective.sparsity.convex and (not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS):
+    is_stuck = not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS
+    if not objective.sparsity.convex and is_stuck and (objective.has_kinks or proposal.value >= point.value):
         return _with_shorter_steps(proposal)  # a jump can go round in circles with another term's kink
     return proposal
 

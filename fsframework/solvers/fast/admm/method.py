@@ -117,11 +117,13 @@ class Admm:
     def _run_legs(self, tol: float) -> bool:
         """Whether they reach the tolerance."""
         span = _SPAN_IF_ITERATIVE if self._method == "admm-iterative" else _SPAN
+        # Extrapolation seeks any stationary point, and so would linger at a saddle.
+        is_convex = not any(term.convex is False for term in self._point.objective.terms)
         least, last_progress = np.inf, 0
         for leg in range(_MOST_LEGS):
             # The changes of the metric die down, as the method is only sure to converge with a fixed one.
             calm = 1 + (leg / _LEGS_OF_QUICK_CHANGE) ** 2
-            self._is_slow = leg >= _LEGS_WITHOUT_EXTRAPOLATION
+            self._is_slow = is_convex and leg >= _LEGS_WITHOUT_EXTRAPOLATION
             solve = self._factorize()
             for _ in range(int((_LONG_LEG * self._patience if self._is_slow else _LEG) * calm)):
                 solve = self._round(solve)
