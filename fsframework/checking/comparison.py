@@ -23,7 +23,7 @@ from fsframework.problem.vetting import faults_at
 from fsframework.runtime.threads import serial_blas
 from fsframework.solvers.path import entering_alphas, why_empty
 from fsframework.solvers.reference.forms import is_convex_form
-from fsframework.solvers.reference.program import Program, has_cvxpy_form
+from fsframework.solvers.reference.program import Program
 from fsframework.solvers.reference.screening import next_rows
 from fsframework.solvers.reference.solver import CvxpySolver
 from fsframework.solving.posing import checked_start, pose
@@ -185,7 +185,7 @@ def _search_for_a_lower_point(point: Point, report: CheckReport) -> None:
 
 def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | None) -> None:
     objective = point.objective
-    formless = [term for term in objective.terms if not has_cvxpy_form(term)]
+    formless = [term for term in objective.terms if not term.has_cvxpy_form]
     report.terms_without_cvxpy = [term.label for term in formless]
     can_run = all(isinstance(term, Regularizer) for term in formless) and not (formless and np.isnan(report.residual))
     for term in formless:

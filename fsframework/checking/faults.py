@@ -1,6 +1,7 @@
 """Probe a loss, a sparsity term or a regularizer at many seeded points, and describe what is wrong with it."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from fsframework.probing.facts import form_faults, implicit_matrix_faults, quadr
 from fsframework.probing.fault import NOT_SEPARABLE, Fault
 from fsframework.probing.lines import line_faults
 from fsframework.probing.proxes import prox_faults, telling_sizes
+from fsframework.probing.proximal import jump_faults, telling_step
 from fsframework.probing.slopes import slope_faults
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
 from fsframework.problem.point import Point
@@ -163,9 +165,19 @@ def _regularizer_faults(
         _require_a_gradient_or_cvxpy(term, surface)
         yield from _surface_faults(surface, bool(term.convex), random)
         yield from kink_faults(term, surface, data, _prox_trials(surface), _KINK_TOLERANCE, random)
+        if term.has_prox and term.convex:
+            yield from jump_faults(surface, points[-1], telling_step(surface, points[-1]))
+        yield from _strength_faults(term, data, points[-1])
         for point in points if term.on_magnitudes else ():
             yield from _falling_faults(surface, point, "on_magnitudes = True is false", random)
     yield from cvxpy_forms.regularizer_form_faults(term, data, surface, points, random)
+
+
+def _strength_faults(term: Regularizer, data: Data, point: Array) -> Iterator[Fault]:
+    stronger = copy(term)
+    stronger.strength = 2 * term.strength + 1
+    if not np.isclose(term.value(point.copy(), data), stronger.value(point.copy(), data), atol=0, equal_nan=True):
+        yield Fault("value() depends on strength", "the objective multiplies by it, so leave it out of the formulas")
 
 
 def _falling_faults(surface: Surface, point: Array, kind: str, random: np.random.Generator) -> Iterator[Fault]:

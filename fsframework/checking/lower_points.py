@@ -11,6 +11,7 @@ from fsframework.problem.point import Point
 _SHARES = (1.0, 0.5, 0.1, 1e-2, 1e-3, 1e-4)  # of the way to a proposal
 _MOST_ROWS = 64  # that a proposal brings in or refits
 _SINGLE_ROWS = 4
+_ROUNDING = 1e-10
 
 
 def lowest_value(point: Point) -> float:
@@ -22,8 +23,16 @@ def lowest_value(point: Point) -> float:
             end = point.moved_to(W * objective.free[:, None])
             for share in _SHARES:
                 trial = point.towards(end, share)
-                best = trial if trial.value < best.value else best
+                best = trial if trial.value < best.value and _meets_the_constraints(trial) else best
         return plain_value(best)
+
+
+def _meets_the_constraints(point: Point) -> bool:
+    """By their proxes, since the test in a constraint's value allows some slack."""
+    kinks = [kink for kink in point.gauge.regularizer_kinks if kink.is_a_constraint]
+    images = [kink.operator.times(point.W) for kink in kinks]
+    gaps = [np.abs(kink.prox(Z, _ROUNDING / kink.stiffness) - Z).max() for kink, Z in zip(kinks, images, strict=True)]
+    return bool(max(gaps, default=0.0) <= _ROUNDING * np.abs(point.W).max())
 
 
 def _proposals(point: Point) -> Iterator[Array]:

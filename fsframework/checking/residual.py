@@ -67,7 +67,7 @@ def plain_residual(point: Point) -> float:
     excess = 0.0
     for kink, Z, U, nearest, value in _kinks(point):
         errors = kink.stiffness * (Z - nearest)
-        worst = max(worst, kink.pull_of(errors) / gauge.unit)
+        worst = max(worst, kink.pull_of(errors) / gauge.unit, kink.distance(Z - nearest, nearest, U, W))
         excess += abs(_finite_value(value, Z, nearest) - value(nearest) - float(np.vdot(U + errors, Z - nearest)))
     if excess:
         worst = max(worst, excess / (max(abs(plain_value(point, True)), objective.fit.negligible_value) or 1.0))

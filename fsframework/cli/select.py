@@ -81,7 +81,8 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
         path = [on_features(objective, solution) for solution in path]
     if arguments.resamples > 1:
-        selector = FeatureSelector(k, stages, keep=data.keep, task=data.task, **inputs.data_options(arguments))
+        keep = [data.feature_names[j] for j in data.keep]
+        selector = FeatureSelector(k, stages, keep=keep, task=data.task, **inputs.data_options(arguments))
         try:
             frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
         except InputError as error:

@@ -74,18 +74,22 @@ class Features:
         features = [] if features is None else features if isinstance(features, list) else _as_list(features)
         positions, d = [], self.shape[1]
         for feature in features:
-            if type(feature) is int and 0 <= feature < d:
-                positions.append(feature)
-            elif isinstance(feature, np.integer) and 0 <= feature < d:
+            is_integer = type(feature) is int or isinstance(feature, np.integer)
+            if is_integer and not self.is_numbered and 0 <= feature < d:
                 positions.append(int(feature))
-            elif not isinstance(feature, str):
+            elif not (isinstance(feature, str) or (is_integer and self.is_numbered)):
                 raise InputError(f"{argument} takes feature names or positions from 0 to {d - 1}, not {feature!r}.")
-            elif feature in self._by_name:
-                positions.append(self._by_name[feature])
+            elif str(feature) in self._by_name:
+                positions.append(self._by_name[str(feature)])
             else:
-                hint = nearest_hint(feature, self._by_name)
+                hint = nearest_hint(str(feature), self._by_name)
                 raise InputError(f"{argument} names {str(feature)!r}, which is not a feature. {hint}")
         return list(dict.fromkeys(positions))
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        """Whether the names are whole numbers, so that a number is a name and not a position."""
+        return self.given_names is not None and are_numbers(self.given_names)
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
@@ -109,6 +113,10 @@ def _as_list(features: Any) -> list[Any]:
     if isinstance(features, set | frozenset):  # the order of a set of names changes from run to run
         return sorted(features, key=str)
     return [features] if np.isscalar(features) else list(features)
+
+
+def are_numbers(names: Sequence[str]) -> bool:
+    return all(name.removeprefix("-").isdecimal() for name in names)
 
 
 def default_names(n_features: int) -> list[str]:

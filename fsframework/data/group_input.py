@@ -26,10 +26,12 @@ def as_feature_groups(given: Any, features: Features) -> FeatureGroups | None:
         return _from_sets(given, features)
     if not hasattr(given, "__len__") or isinstance(given, set | frozenset) or hasattr(given, "columns"):
         raise InputError(f"feature_groups takes an id for each feature, a dict or a GMT file, not {given!r:.60}.")
+    if isinstance(given, np.ndarray) and given.shape == (features.shape[1], 1):
+        given = given[:, 0]
     is_series = hasattr(given, "iloc")
     if len(given) and isinstance(next(iter(given)), _COLLECTIONS):
         return _from_sets(dict(given.items() if is_series else enumerate(given)), features)
-    if is_series and any(isinstance(label, str) for label in given.index):
+    if is_series and given.index.tolist() != list(range(len(given))):
         ids = np.full(features.shape[1], None)
         if given.index.has_duplicates:  # a feature in several groups
             return _from_sets({name: list(rows.index) for name, rows in given.groupby(given, sort=False)}, features)

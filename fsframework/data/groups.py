@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -95,6 +96,28 @@ class FeatureGroups:
             np.bincount(self.owners, each[self.members]) for each in (np.where(counted, values, 0), counted)
         )
         return np.asarray(sums / np.maximum(counts, 1))
+
+    def gains(self, values: Array, counted: Array, among: Array | None = None) -> Array:
+        """`mean`, except that a feature counts only for the best of its groups, or of those ``among`` some.
+
+        The groups are taken greedily, and each gets the mean that is left for it when its turn comes.
+        """
+        gains = self.mean(values, counted)
+        if not self.overlap:
+            return gains
+        left, floor = np.array(values, dtype=float), min(values[counted].min(initial=0.0), 0.0)
+        queue = [(-gains[group], group) for group in (range(len(self)) if among is None else among.tolist())]
+        heapq.heapify(queue)
+        while queue:
+            group = heapq.heappop(queue)[1]
+            members = self.members[self.starts[group] :][: self.sizes[group]]
+            members = members[counted[members]]
+            gains[group] = left[members].sum() / max(len(members), 1)
+            if queue and (-gains[group], group) > queue[0]:
+                heapq.heappush(queue, (-gains[group], group))
+            else:
+                left[members] = floor
+        return gains
 
     def largest(self, values: Array) -> Array:
         """Each group's largest value. Of a mask, that is whether the group has one of its features."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError, nearest_hint
+from fsframework.data.features import are_numbers
 
 
 def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = False) -> Any:
@@ -42,7 +43,10 @@ def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = Fa
 
 
 def _edge_weights(edges: Any, feature_names: Sequence[str], skip_unknown: bool) -> dict[tuple[int, int], float]:
-    positions: dict[Any, int] = {j: j for j in range(len(feature_names))}
+    d = len(feature_names)
+    positions: dict[Any, int] = dict(
+        zip(map(int, feature_names) if are_numbers(feature_names) else range(d), range(d), strict=True)
+    )
     positions |= {name: j for j, name in enumerate(feature_names)}
     is_file = isinstance(edges, str | Path)
     rows = (

@@ -15,6 +15,7 @@ _SCALING = 8.0  # a power of two, by which rounding does not change
 _ROUNDING, _AGREEMENT = 1e-12, 1e-8
 _SHARES = (1.0, 0.03, 1e-3)  # of the way to a rival
 _ENOUGH_ROWS = 100
+_ALONG_A_RAY, _MOST_STRETCH = np.geomspace(0.5, 2, 60), 1.01
 _NUDGE = 0.05  # the share by which the entries of a nearby point differ
 
 
@@ -35,18 +36,16 @@ def definition_faults(
 
     result = prox(point, step)
     if not np.isfinite(value := surface.value(result)):
-        yield Fault("value() is not finite at the result of prox()", f"it is {value}")
+        yield Fault(
+            "value() is not finite at the result of prox()", f"it is {value}. A constraint must allow for rounding"
+        )
         return
     cost, moved = value + distance(result), distance(result)
     nearby = point + _NUDGE * (np.abs(point - result) + _NUDGE * np.abs(point)) * random.uniform(-1, 1, point.shape)
-    for rival in (
-        point,
-        0 * point,
-        2 * result - point,
-        prox(point, step / 2),
-        prox(point, 2 * step),
-        prox(nearby, step),
-    ):
+    rivals = [prox(point, step / 2), prox(point, 2 * step), prox(nearby, step)]
+    # Other points could gain from the slack that a constraint's test allows.
+    rivals += [prox(0 * point, step)] if surface.is_a_constraint else [point, 0 * point, 2 * result - point]
+    for rival in rivals:
         for share in _SHARES:
             trial = result + share * (rival - result)
             lower = surface.value(trial) + distance(trial)
@@ -55,6 +54,15 @@ def definition_faults(
                 figures = f"its result costs {cost:.10g} (over the step), but another costs {lower:.10g}"
                 yield Fault("prox() does not minimise step * value(U) + |U - Z|^2 / 2", f"{where}, {figures}")
                 return
+
+
+def jump_faults(surface: Surface, point: Array, step: Any) -> Iterator[Fault]:
+    """The prox of a convex term never moves further than its argument."""
+    assert surface.prox is not None
+    moves = np.diff([surface.prox(factor * point, step) for factor in _ALONG_A_RAY], axis=0)
+    stretch = np.sqrt((moves**2 / step).sum(axis=(1, 2)) / np.vdot(point, point / step)) / np.diff(_ALONG_A_RAY)
+    if stretch.max() > _MOST_STRETCH:
+        yield Fault("convex = True is false", f"prox() moves {stretch.max():.3g} times as far as its argument")
 
 
 def telling_step(surface: Surface, point: Array) -> float:

@@ -31,6 +31,7 @@ class Surface:
         The size of the entries that a solver is likely to meet.
     prox : callable or None
         Takes a point and a step.
+    is_a_constraint : bool
     """
 
     value: Callable[[Array], float]
@@ -39,6 +40,7 @@ class Surface:
     nonnegative: bool
     scale: float
     prox: Callable[[Array, Any], Array] | None = None
+    is_a_constraint: bool = False
 
     def random_point(self, scale: float, random: np.random.Generator) -> Array:
         """Entries of about this size, none of them near zero."""
@@ -109,7 +111,9 @@ def regularizer_surface(term: Regularizer, data: Data, nonnegative: bool = False
 
     nonnegative = term.on_magnitudes or (nonnegative and not isinstance(term, ProximalRegularizer))
     slopes = gradient if term.has_gradient else None
-    return Surface(value, slopes, shape, nonnegative, data.typical_weight, prox if term.has_prox else None)
+    surface = Surface(value, slopes, shape, nonnegative, data.typical_weight, prox if term.has_prox else None)
+    surface.is_a_constraint = isinstance(term, ProximalRegularizer) and term.is_a_constraint(data)
+    return surface
 
 
 def _unchanging_call(term: Loss | Regularizer, method: str, arrays: tuple[Array, ...], *others: Any) -> Any:

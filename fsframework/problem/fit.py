@@ -72,6 +72,8 @@ class Fit:
         slopes, step = np.empty(predictions.shape), _DIFFERENCE_STEP * (float(np.abs(self.Y).mean()) or 1.0)
         for column, move in enumerate(step * np.eye(predictions.shape[1])):
             rise = self.loss.value(predictions + move, self.Y) - self.loss.value(predictions - move, self.Y)
+            if np.shape(rise)[:1] != predictions.shape[:1]:
+                raise PluginError(f"The {self.loss.label} must give one value for each sample, not their sum.")
             slopes[:, column] = rise.reshape(len(predictions), -1).sum(axis=1) / (2 * step)
         return slopes
 
@@ -169,10 +171,14 @@ class Fit:
         return max(self._length(self.slopes(predictions)), ABOVE_ROUNDING * rounding)
 
     @cached_property
+    def null_value(self) -> float:
+        """The loss at the null predictions."""
+        return self.value(self.null_predictions)
+
+    @property
     def negligible_value(self) -> float:
         """Near an exact fit, errors in the objective are measured against this share of the null predictions' loss."""
-        value = abs(self.value(self.null_predictions))
-        return _NEGLIGIBLE * value if np.isfinite(value) else 0.0
+        return _NEGLIGIBLE * abs(self.null_value) if np.isfinite(self.null_value) else 0.0
 
     def _length(self, slopes: Array) -> float:
         squares = np.einsum("ij,ij->i", slopes, slopes)

@@ -17,6 +17,8 @@ from fsframework.terms.base import Term, checked_result
 from fsframework.terms.operator import Operator
 from fsframework.terms.proximal import ProximalRegularizer
 
+_ABOVE_ROUNDING = 1e-9
+
 
 class Multipliers(NamedTuple):
     """The subgradients that certify a solution.
@@ -48,11 +50,14 @@ class Mismatch(NamedTuple):
         The term's value.
     excess : float
         By how much that is above the term's tangent from the prox, which is what the distance costs.
+    distance : float
+        For a constraint, the same distance as a share of the weights' size. Otherwise 0.
     """
 
     violation: float
     value: float
     excess: float
+    distance: float
 
 
 class Kink(ABC):
@@ -78,15 +83,21 @@ class Kink(ABC):
     def pull_of(self, errors: Array) -> float:
         """The size of an error in the multiplier, as a gradient with respect to a row of W."""
 
-    def mismatch(self, Z: Array, multiplier: Array) -> Mismatch:
+    def distance(self, gap: Array, nearest: Array, multiplier: Array, W: Array) -> float:
+        """`Mismatch.distance`."""
+        return 0.0
+
+    def mismatch(self, Z: Array, multiplier: Array, W: Array) -> Mismatch:
         nearest = self.prox(Z + multiplier / self.stiffness, 1 / self.stiffness)
         gap = Z - nearest
         errors, at_nearest = self.stiffness * gap, self.value(nearest)
         if not np.isfinite(at_nearest):
-            raise PluginError(f"value() of the {self.term.label} is {at_nearest} at a point that its prox() returned.")
+            fault = f"value() of the {self.term.label} is {at_nearest} at a point that its prox() returned"
+            raise PluginError(f"{fault}. A constraint's test must allow for rounding, as numpy.allclose does.")
         # A constraint's value is infinite just outside its set, which a solver only approaches.
         value = value if np.isfinite(value := self.value(Z)) else at_nearest
-        return Mismatch(self.pull_of(errors), value, abs(value - at_nearest - float(np.vdot(multiplier + errors, gap))))
+        excess = abs(value - at_nearest - float(np.vdot(multiplier + errors, gap)))
+        return Mismatch(self.pull_of(errors), value, excess, self.distance(gap, nearest, multiplier, W))
 
 
 @dataclass(eq=False)
@@ -142,6 +153,27 @@ class KinkedRegularizer(Kink):
 
     def pull_of(self, errors: Array) -> float:
         return float(np.abs(errors).max(initial=0.0) * np.sqrt(self.row_curvature / self.stiffness))
+
+    def distance(self, gap: Array, nearest: Array, multiplier: Array, W: Array) -> float:
+        """Beside a large alpha or large targets, weights far outside a constraint's set can seem near as a gradient."""
+        if not (self.is_a_constraint and gap.any()):
+            return 0.0
+        reach = np.sqrt(self.row_curvature / self.stiffness) * np.abs(W).max(initial=0.0)
+        rounding = _ABOVE_ROUNDING * np.abs(multiplier).max() / self.stiffness
+        return float(np.abs(gap).max() / (np.abs(nearest).max() + reach + rounding))
+
+    @cached_property
+    def is_a_constraint(self) -> bool:
+        return self.term.is_a_constraint(self.data)
+
+    @cached_property
+    def forced_weight(self) -> float:
+        """The size of the weights that a constraint needs if it excludes zero. Otherwise 0."""
+        if not self.is_a_constraint:
+            return 0.0
+        zero = np.zeros((self.operator.shape[0], self.data.n_targets))
+        reach = np.sqrt(self.row_curvature / self.stiffness)
+        return float(np.abs(self.prox(zero, 1.0)).max() / reach) if np.isinf(self.value(zero)) else 0.0
 
     @cached_property
     def is_a_sum_of_row_norms(self) -> bool:

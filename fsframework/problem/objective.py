@@ -20,6 +20,7 @@ from fsframework.terms.loss import Loss
 from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.quadratic import QuadraticForm
 from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.solved_prox import SolvedProx
 from fsframework.terms.sparsity import Sparsity
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
@@ -64,6 +65,11 @@ class Objective:
         self.loss = self.loss.for_task(self.data.task)
         self.regularizers = [term for term in self.regularizers if term.strength > 0]
         self.alpha = 0.0 if self.sparsity.vanishes else float(self.alpha)
+        if (alone := self.terms_for_cvxpy_alone) and not all(term.has_cvxpy_form for term in self.terms):
+            self.regularizers = [
+                SolvedProx(term, strength=term.strength) if any(term is each for each in alone) else term
+                for term in self.regularizers
+            ]
 
     def with_(self, **changes: Any) -> Objective:
         """A copy with some fields changed."""
@@ -89,7 +95,7 @@ class Objective:
         """The terms that have a cvxpy expression, but neither a gradient nor a prox."""
         terms = [term for term in self.terms if not (term is self.sparsity and self.sparsity.vanishes)]
         return [
-            term for term in terms if term.provides("cvxpy_expression") and not (term.has_gradient or term.has_prox)
+            term for term in terms if not (term.has_gradient or term.has_prox) and term.provides("cvxpy_expression")
         ]
 
     @property

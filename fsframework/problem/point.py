@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fsframework.problem.stationarity import RowPenalty
 
 _NO_SLOPES = np.empty((0, 0))
+_EPSILON = 1e-16
 _FEW_ROWS = 0.25  # the share of the columns below which copying them out beats a product with all
 
 
@@ -249,9 +250,9 @@ class Point:
         """Of the loss if it has a prox, and of each proximal regularizer."""
         gauge, multipliers = self.gauge, self.multipliers
         pairs = zip(gauge.regularizer_kinks, multipliers.regularizers, strict=True)
-        mismatches = [kink.mismatch(kink.operator.times(self.W), multiplier) for kink, multiplier in pairs]
+        mismatches = [kink.mismatch(kink.operator.times(self.W), multiplier, self.W) for kink, multiplier in pairs]
         if gauge.loss_kink:
-            mismatches.append(gauge.loss_kink.mismatch(self.model.predictions, self.model.prediction_gradient))
+            mismatches.append(gauge.loss_kink.mismatch(self.model.predictions, self.model.prediction_gradient, self.W))
         return mismatches
 
     @cached_property
@@ -286,7 +287,10 @@ class Point:
         """Beside a strong term, a distance that is small as a gradient can still cost a large share of the value."""
         size = max(abs(self.value_near_constraints), self.model.fit.negligible_value)
         excess = sum(mismatch.excess for mismatch in self.mismatches) / (size or 1.0)
-        return max(excess, *(mismatch.violation / self.gauge.unit for mismatch in self.mismatches))
+        # Around huge weights a prox changes no digit, which must not pass for being stationary.
+        sizes = np.abs(self.W[self.support]) * self.gauge.row_curvature[self.support, None]
+        lost = _EPSILON * float(sizes.max(initial=0.0)) / self.gauge.unit
+        return max(excess, lost, *(max(each.violation / self.gauge.unit, each.distance) for each in self.mismatches))
 
 
 def all_rows(objective: Objective) -> Array | slice:

@@ -119,7 +119,7 @@ class Scorer(Stage):
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         scores = self.scores(data)
-        return Ranking.of_choices(data, best_first(data.choices.mean(scores, data.usable)), scores)
+        return Ranking.of_choices(data, best_first(data.choices.gains(scores, data.usable)), scores)
 
 
 def best_first(*keys: Array) -> Array:

@@ -135,7 +135,12 @@ def why_empty(objective: Objective, solution: Solution) -> str:
     """Why the solution has no penalised row, as a sentence. Empty if it has one."""
     penalised = (objective.row_weights > 0) & objective.free
     kinked = " and the ".join(term.label for term in objective.regularizers if not term.has_gradient)
-    if not (objective.alpha or kinked) or not penalised.any() or penalised[solution.support].any():
+    if not penalised.any() or penalised[solution.support].any():
+        return ""
+    if not (objective.loss.has_gradient or kinked):  # its multipliers only show that alpha is large enough
+        cause = f"the {objective.loss.label} is least at constant predictions, as it can be if most targets are equal"
+        return f"The model is empty: {'alpha is too large, or ' * (objective.alpha > 0)}{cause}."
+    if not (objective.alpha or kinked):
         return ""
     if kinked:
         return f"The model is empty: lower {'alpha, or ' * (objective.alpha > 0)}the strength of the {kinked}."

@@ -88,6 +88,10 @@ class Term:
         """Whether the residual takes the term by its prox."""
         return self.provides("prox")
 
+    @property
+    def has_cvxpy_form(self) -> bool:
+        return self.provides("cvxpy_expression") or self.provides("cvxpy_majorant")
+
     def provides(self, method: str) -> bool:
         """Whether the plugin defines an optional method."""
         is_defined = hasattr(self, method) and not hasattr(getattr(self, method), "is_placeholder")
@@ -103,12 +107,14 @@ class Term:
             raise self.missing("value")
         import cvxpy
 
+        from fsframework.terms.expressions import strict_value
+
         expression = self.cvxpy_expression(cvxpy.Constant(point), *arguments)  # type: ignore[attr-defined]
         if not isinstance(expression, cvxpy.Expression):
             raise PluginError(f"cvxpy_expression() of the {self.label} returned {expression!r:.60}, not an expression.")
         if expression.variables():
             raise PluginError(f"cvxpy_expression() of the {self.label} has variables of its own, so define value().")
-        return np.asarray(expression.value, dtype=float)
+        return np.asarray(strict_value(expression), dtype=float)
 
     def identity(self, ignore: str = "") -> tuple[Any, ...]:
         """A key that is equal for terms of one class with the same fields.

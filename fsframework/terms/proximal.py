@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
 from fsframework.terms.base import placeholder
@@ -13,6 +15,8 @@ from fsframework.terms.regularizer import Regularizer
 
 if TYPE_CHECKING:
     from fsframework.data.training import Data
+
+_FAR = 1e50
 
 
 @dataclass
@@ -71,6 +75,16 @@ class ProximalRegularizer(Regularizer):
             return Operator.of(given)
 
         return data.cached(("operator", self.identity(ignore="strength")), build)
+
+    def is_a_constraint(self, data: Data) -> bool:
+        """Whether the value is infinite at zero or far from it."""
+
+        @np.errstate(all="ignore")
+        def probe() -> bool:
+            far = _FAR * np.random.default_rng(0).standard_normal((self.linear_map(data).shape[0], data.n_targets))
+            return bool(len(far)) and any(np.isinf(self.value(factor * far, data)).any() for factor in (0, 1, -1))
+
+        return not self.is_built_in and data.cached(("is a constraint", self.identity(ignore="strength")), probe)
 
     def argument(self, W: Any, data: Data) -> Any:
         operator = self.linear_map(data)

@@ -90,6 +90,10 @@ class Regularizer(Term):
     def has_prox(self) -> bool:
         return False
 
+    @property
+    def has_cvxpy_form(self) -> bool:
+        return self.is_form or super().has_cvxpy_form
+
     def argument(self, W: Any, data: Data) -> Any:
         """What the term's methods receive for some weights, which may be a cvxpy expression."""
         return W

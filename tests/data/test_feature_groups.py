@@ -43,12 +43,31 @@ def test_k_counts_groups_and_whole_groups_are_selected(table, recipe, groups):
 def test_every_way_to_give_groups_has_the_same_solution(table, tmp_path):
     (tmp_path / "sets.gmt").write_text(gmt(SETS))
     ids = np.arange(40) // 5
-    ways = [ids, [f"set{g}" for g in ids], pd.Series(ids, NAMES)[::-1], tmp_path / "sets.gmt"]
+    ways = [ids, ids[:, None], [f"set{g}" for g in ids], pd.Series(ids, NAMES)[::-1], tmp_path / "sets.gmt"]
     ways += [str(tmp_path / "sets.gmt"), {g: range(5 * g, 5 * g + 5) for g in range(8)}, list(SETS.values())]
     expected = solve(*table, alpha=60, feature_groups=SETS, tol=1e-9).weights
     assert 10 <= np.count_nonzero(expected) <= 15
     for way in ways:
         assert solve(*table, alpha=60, feature_groups=way, tol=1e-9).weights == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("recipe", ["auto", MODEL, {"name": "elimination"}, {"name": "hsic"}], ids=str)
+def test_groups_that_share_their_one_strong_feature_take_one_place(table, recipe):
+    X, groups = table[0], {"a": [0, 1, 2], "b": [0, 3, 4], "c": [0, 5, 6], "other": [10, 11, 12]}
+    selector = FeatureSelector(2, recipe, feature_groups=groups).fit(X, 3 * X["gene0"] + 1.5 * X["gene10"])
+    assert {0, 10} <= set(selector.selected_)
+
+
+def test_copies_in_other_groups_take_nothing_from_a_group(table):
+    X = table[0].to_numpy().copy()
+    X[:, [1, 6, 21]] = X[:, 10:13]
+    assert FeatureSelector(1, feature_groups=np.arange(40) // 5).fit(X, X[:, 10:13].sum(axis=1)).selected_groups_ == [2]
+
+
+def test_a_series_of_ids_is_matched_to_integer_column_names(table):
+    X = table[0].set_axis(np.arange(40)[::-1] + 100, axis=1)
+    ids = pd.Series(np.arange(40) // 5, X.columns).sample(frac=1, random_state=0)
+    assert sorted(FeatureSelector(1, feature_groups=ids).fit(X, table[1]).selected_) == [10, 11, 12, 13, 14]
 
 
 def test_a_feature_in_no_group_is_a_group_of_its_own(table):

@@ -1,13 +1,12 @@
 """Objectives with kinks, against problems that are written straight in cvxpy."""
 
 import tracemalloc
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import scipy.sparse
 
-from fsframework import FeatureSelector, ProximalRegularizer, cross_check, solve, solve_path
+from fsframework import FeatureSelector, cross_check, solve, solve_path
 from fsframework.solvers.fast.choice import ADMM_METHODS
 from tests import plain_cvxpy, problems
 from tests.random_models import random_model
@@ -116,29 +115,20 @@ def test_kinks_combine_with_the_terms_of_drfs(loss, sparsity):
     assert (report.proved, len(report.solution.support) > 0) == ("stationary", True), report
 
 
-@dataclass
-class SumsToZero(ProximalRegularizer):
-    convex = True
-
-    def operator(self, data):
-        return np.ones((1, data.n_features))
-
-    def value(self, Z, data):
-        return np.inf if Z.any() else 0.0
-
-    def prox(self, Z, step, data):
-        return np.zeros(Z.shape)
+@pytest.mark.parametrize("stage", ["sparse_model", "elimination"])
+def test_a_loss_that_is_least_at_constant_predictions_says_so_and_ranks_no_noise(stage):
+    X = np.random.default_rng(0).standard_normal((200, 30))
+    with pytest.warns(UserWarning, match="loss 'l21' is least at constant predictions"):
+        selector = FeatureSelector(2, {"name": stage, "loss": "l21"}).fit(X, X[:, 3] + X[:, 10] > 1.7)
+    assert (set(selector.selected_), selector.inactive_.all()) == ({3, 10}, True)
 
 
-def test_a_constraint_is_met_at_its_minimum():
-    import cvxpy
-
-    X, Y = stretches()
-    solution = solve(X, Y, alpha=20, regularizers=[SumsToZero()], tol=1e-8)
-    free, W = plain_cvxpy.problem(X, Y, 20)
-    least = cvxpy.Problem(free.objective, [cvxpy.sum(W, axis=0) == 0]).solve(cvxpy.CLARABEL)
-    assert solution.weights.sum(axis=0) == pytest.approx([0, 0], abs=1e-6)
-    assert solution.objective == pytest.approx(least, rel=1e-6)
+def test_a_path_of_a_prox_that_jumps_never_ends_far_above_its_start():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((200, 30))
+    y = 3 * X[:, 0] + 1.5 * X[:, 10] + 0.3 * random.standard_normal(200)
+    values = [step.objective for step in solve_path(X, y, sparsity="l2p", loss="quantile", fit_intercept=True)]
+    assert np.diff(np.log(values)).max() < 0.1
 
 
 def test_the_fused_lasso_holds_nothing_of_the_size_d_by_d():
@@ -159,9 +149,10 @@ class TestStartsAndInfiniteWeights:
         first = solve(X, Y, alpha=3, fit_intercept=True, tol=1e-7, **model)
         assert solve(X, Y, alpha=3, fit_intercept=True, start=first, **model).n_iter == 0
 
-    def test_any_weights_as_the_start_lead_to_the_minimum(self, model):
+    @pytest.mark.parametrize("size", [5, 1e7])
+    def test_any_weights_as_the_start_lead_to_the_minimum(self, model, size):
         X, Y = stretches()
-        start = np.random.default_rng(0).normal(0, 5, (60, 2))
+        start = np.random.default_rng(0).normal(0, size, (60, 2))
         solution = solve(X, Y, alpha=3, fit_intercept=True, tol=1e-7, start=start, **model)
         assert solution.objective == pytest.approx(plain_cvxpy.minimum(X, Y, alpha=3, fit_intercept=True, **model))
 

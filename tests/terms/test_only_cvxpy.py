@@ -6,7 +6,17 @@ import cvxpy
 import numpy as np
 import pytest
 
-from fsframework import FeatureSelector, Loss, PluginError, Regularizer, Sparsity, cross_check, solve, solve_path
+from fsframework import (
+    FeatureSelector,
+    InputError,
+    Loss,
+    PluginError,
+    Regularizer,
+    Sparsity,
+    cross_check,
+    solve,
+    solve_path,
+)
 from fsframework.testing import check_term
 from tests import problems
 
@@ -88,3 +98,31 @@ def test_a_number_in_place_of_an_expression_is_refused_by_name():
 
     with pytest.raises(PluginError, match=r"Number.*not an expression"):
         solve(*problems.classes(20, 6), regularizers=[Number()])
+
+
+def test_a_regularizer_works_beside_a_term_that_cvxpy_cannot_read():
+    @dataclass
+    class Ridge(Regularizer):
+        convex = True
+
+        def value(self, W, data):
+            return (W**2).sum()
+
+        def gradient(self, W, data):
+            return 2 * W
+
+    X, y = problems.classes(30, 8)
+    ours, twin = (solve(X, y, alpha=3, regularizers=[Ridge(), term], tol=1e-5) for term in (Steps(), "fused"))
+    assert ours.weights == pytest.approx(twin.weights, abs=1e-4)
+    with pytest.raises(InputError, match=r"'Ridge' has no cvxpy form; only cvxpy can take the loss 'RowNorm'"):
+        solve(X, y, loss=RowNorm(), regularizers=[Ridge()])
+
+
+def test_a_loss_that_sums_its_samples_is_refused_by_name():
+    @dataclass
+    class Total(Loss):
+        def cvxpy_expression(self, predictions, Y):
+            return cvxpy.sum(cvxpy.abs(predictions - Y))
+
+    with pytest.raises(PluginError, match=r"'Total' must give one value for each sample"):
+        solve(*problems.classes(20, 6), loss=Total())

@@ -141,3 +141,25 @@ def test_a_bad_start_is_refused(start, message):
 def test_bad_weights_of_slope_are_refused(weights, message):
     with pytest.raises(InputError, match=message):
         solve(*problems.classes(40, 10), regularizers=[{"name": "slope", "weights": list(weights)}])
+
+
+def test_check_term_finds_a_jump_in_a_convex_prox_and_a_strength_that_is_applied_twice():
+    @dataclass
+    class Count(ProximalRegularizer):
+        convex = True
+
+        def value(self, Z, data):
+            return float(np.count_nonzero(Z))
+
+        def prox(self, Z, step, data):
+            return Z * (2 * step < Z * Z)
+
+    @dataclass
+    class Twice(Steps):
+        def value(self, Z, data):
+            return self.strength * np.abs(Z).sum()
+
+    with pytest.raises(AssertionError, match="convex = True is false"):
+        check_term(Count())
+    with pytest.raises(AssertionError, match="depends on strength"):
+        check_term(Twice("own strength", strength=2))

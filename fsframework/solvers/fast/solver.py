@@ -30,6 +30,8 @@ _NEAR = 0.5  # this near the solution, as after a step along a path, the working
 # No inner solve aims below these shares of the tolerance.
 _OF_TOL, _OF_TOL_IF_INEXACT, _OF_TOL_IF_ESTIMATED = 0.9, 0.5, 0.3
 _CLEARLY_MORE = 1.01
+_UPHILL = 1.1  # times the objective
+_FAR_OFF = 100  # times the loss of constant predictions
 
 
 @dataclass(kw_only=True)
@@ -61,7 +63,7 @@ class FastSolver(Solver):
                     point, method = self._iterate(point, aim, experience)
                 methods.append(method)
                 advance()
-        if objective.proximal_regularizers and methods:
+        if objective.has_kinks and methods:
             point = _without_traces(point, self.tol)
         solution = solution_at(point, self.tol, len(methods), history)
         solution.methods, solution.cause = methods, "" if solution.converged else watch.cause(point)
@@ -88,14 +90,15 @@ class FastSolver(Solver):
 
 
 def _first_point(objective: Objective, start: Solution | None) -> Point:
-    if start is not None:
-        point = resume(objective, start)
-        if point.gauge.step_share == 1:
-            return point
+    if start is None:
+        # The slopes of a loss with a kink do not say how far away the intercept is.
+        return Point.at(objective, None, objective.fit.null_predictions[0] if objective.loss.has_prox else None)
+    point = resume(objective, start)
+    if point.model.value > _FAR_OFF * abs(objective.fit.null_value) > 0:  # sparsity moves it back in bounded steps
+        return _first_point(objective, None)
+    if point.gauge.step_share != 1:
         return point.with_multipliers(point.multipliers._replace(step_share=1.0))
-    if objective.loss.has_prox:  # its slopes do not say how far away the intercept is
-        return Point.at(objective, None, objective.fit.null_predictions[0])
-    return Point.at(objective)
+    return point
 
 
 def _model_step(
@@ -129,6 +132,13 @@ def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, expe
     experience.after_an_admm_step(
         proposal.residual, is_reached, proposal.residual > max(tol / _OF_TOL_IF_ESTIMATED, outside * _CLEARLY_MORE)
     )
+    may_shorten = not objective.sparsity.convex and point.gauge.step_share > _LEAST_STEP_SHARE
+    if (
+        may_shorten
+        and len(np.setdiff1d(point.support, proposal.support))
+        and proposal.value > _UPHILL * point.value > 0
+    ):
+        return _with_shorter_steps(point)  # rows have jumped to zero, and at a loss
     is_stuck = not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS
     if not objective.sparsity.convex and is_stuck and (objective.has_kinks or proposal.value >= point.value):
         return _with_shorter_steps(proposal)  # a jump can go round in circles with another term's kink

@@ -13,6 +13,7 @@ _PROGRESS = 0.9  # a residual below this share of the least so far is progress
 _LOOK_EVERY, _PATIENCE = 3, 18  # iterations without such progress
 _LEAST_FALL = 1e-10  # the share by which the objective must fall between two looks
 _NEAR_ROUNDING = 1e-7  # a residual
+_AT_REST, _GROWTH = 1e-3, 1.5  # between two looks: a share of the weights, and a factor on a multiplier
 _DIVERGED = 1e30  # times the first residual
 _UNBOUNDED = 1e12  # times the loss of constant predictions
 
@@ -28,6 +29,7 @@ class StallWatch:
     first_residual: float = np.inf
     least_residual: float = np.inf
     value_at_last_look: float = np.inf
+    point_at_last_look: Point | None = None
     idle: int = 0
     is_stalled: bool = False
 
@@ -43,12 +45,25 @@ class StallWatch:
         self.idle += 1
         if self.idle % _LOOK_EVERY == 0:
             vet_point(point, and_around=True)
-            fit = point.objective.fit
-            if point.value < -_UNBOUNDED * (abs(fit.value(fit.null_predictions)) + 1.0):
+            self._require_a_feasible_point(point)
+            fit, value = point.objective.fit, point.value_near_constraints
+            if value < -_UNBOUNDED * (abs(fit.null_value) + 1.0):
                 raise no_minimum(point.objective)
-            fall, self.value_at_last_look = self.value_at_last_look - point.value, point.value
-            self.is_stalled = self.idle >= _PATIENCE and fall <= _LEAST_FALL * abs(point.value)
+            fall, self.value_at_last_look = self.value_at_last_look - value, value
+            self.is_stalled = self.idle >= _PATIENCE and fall <= _LEAST_FALL * abs(value)
         return self.is_stalled
+
+    def _require_a_feasible_point(self, point: Point) -> None:
+        """If no weights meet a constraint, they stay where they are while its multiplier grows."""
+        last, self.point_at_last_look = self.point_at_last_look, point
+        if last is None or np.abs(point.W - last.W).max() > _AT_REST * np.abs(point.W).max():
+            return
+        for t, kink in enumerate(point.gauge.regularizer_kinks):
+            before, now = (np.linalg.norm(each.multipliers.regularizers[t]) for each in (last, point))
+            if point.mismatches[t].distance and now > _GROWTH * before and np.isinf(point.value):
+                others = "W >= 0, another constraint, or rows that are held at zero, as in an elimination"
+                advice = f"It may contradict {others}. If not, scale X."
+                raise InputError(f"No weights were found that meet the {kink.term.label}. {advice}")
 
     def cause(self, point: Point) -> str:
         """Why the solve has ended above its tolerance."""
@@ -56,8 +71,8 @@ class StallWatch:
             return "It was still making progress: raise max_iter."
         if point.residual < _NEAR_ROUNDING:
             return "It stalled where rounding errors take over: raise tol."
-        if not point.objective.sparsity.convex:
-            return f"It stalled at a jump in the prox of the {point.objective.sparsity.label}, which is not convex."
+        if jumping := [term for term in point.objective.terms if term.has_prox and not term.convex]:
+            return f"It stalled at a jump in the prox of the {jumping[0].label}, which is not convex."
         return "It stalled, as the objective is badly conditioned: scale X, or add a ridge."
 
 

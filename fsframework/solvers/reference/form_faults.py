@@ -11,6 +11,7 @@ from fsframework.data.training import Data
 from fsframework.probing.fault import Fault
 from fsframework.probing.surface import Surface, loss_surface, regularizer_surface
 from fsframework.problem.point import Point
+from fsframework.terms.expressions import indicators
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
@@ -88,7 +89,7 @@ def _as_function(build: Callable[[Any], Any], surface: Surface) -> tuple[Functio
     """A cvxpy form as a plain function, and whether cvxpy accepts it as convex."""
     variable = cvxpy.Variable(surface.shape, nonneg=surface.nonnegative)
     expression = cvxpy.sum(build(variable))
-    domain = expression.domain
+    domain = [] if indicators(expression) else expression.domain  # cvxpy 1.10 raises for an indicator's
 
     def evaluate(point: Array) -> float:
         variable.value = point

@@ -14,7 +14,6 @@ from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
 from fsframework.solvers.reference.cones import burden
 from fsframework.solvers.reference.forms import RestrictedForm
-from fsframework.terms.base import Term
 from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.regularizer import Regularizer
 
@@ -48,11 +47,6 @@ class Minimum(NamedTuple):
     point: Point
     value: float
     is_accurate: bool
-
-
-def has_cvxpy_form(term: Term) -> bool:
-    is_form = isinstance(term, Regularizer) and term.is_form
-    return is_form or term.provides("cvxpy_expression") or term.provides("cvxpy_majorant")
 
 
 class Program:
@@ -220,7 +214,7 @@ class Program:
         objective, rows = self.objective, self.rows
         kinks = zip(self._solved.gauge.regularizer_kinks, self._solved.multipliers.regularizers, strict=True)
         kink, multiplier = next(pair for pair in kinks if pair[0].term is term)
-        value = kink.mismatch(kink.operator.times(anchor), multiplier).value
+        value = kink.mismatch(kink.operator.times(anchor), multiplier, anchor).value
         move, slope = variable - anchor[rows], kink.operator.transposed_times(multiplier)[rows]
         bend = objective.fit.kappa.mean() / 2 * cvxpy.sum_squares(move)
         return (value + cvxpy.sum(cvxpy.multiply(slope, move)) + bend) / term.strength

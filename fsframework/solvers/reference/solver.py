@@ -36,9 +36,9 @@ class CvxpySolver(Solver):
     max_iter: Count = 100
 
     def objections(self, objective: Objective) -> list[str]:
-        from fsframework.solvers.reference.program import has_cvxpy_form
-
-        reasons = [f"the {term.label} has no cvxpy form" for term in objective.terms if not has_cvxpy_form(term)]
+        reasons = [f"the {term.label} has no cvxpy form" for term in objective.terms if not term.has_cvxpy_form]
+        if reasons:
+            reasons += [f"only cvxpy can take the {term.label}" for term in objective.terms_for_cvxpy_alone]
         size = objective.data.Y.size * int(objective.free.sum())
         if size > _LARGEST_PROGRAM and not (objective.terms_for_cvxpy_alone and objective.alpha):
             reasons.append(_too_large(size))

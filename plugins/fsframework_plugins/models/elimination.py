@@ -70,7 +70,9 @@ class Elimination(ModelStage):
         while sizes[-1] > 0:
             share = self.drop if sizes[-1] > self.fine_below else self.fine_drop
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
-        copies = near_copies(objective, candidates, _ALIKE) if self.protect and len(order) else None
+        # Pooling would move weight from one group of features to another.
+        pools = self.protect and len(order) and data.feature_groups is None
+        copies = near_copies(objective, candidates, _ALIKE) if pools else None
         # Without sparsity, penalty weights act here. A feature of weight zero goes last.
         protected = 2 * (objective.row_weights == 0)
         if copies and objective.penalty_weights is None:
@@ -98,8 +100,8 @@ class Elimination(ModelStage):
                 norms[live] = np.linalg.norm(weights[live] if copies is None else copies.pool(weights, live), axis=1)
                 standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, norms[live])
                 scores[left] = np.sqrt(choices.mean(norms**2, is_candidate)[left])
-                keys = protected, choices.mean(standing, is_candidate), choices.largest(entering)
-                order[:size] = left[best_first(*(key[left] for key in keys))]
+                gains = choices.gains(standing, is_candidate, left)
+                order[:size] = left[best_first(protected[left], gains[left], choices.largest(entering)[left])]
                 advance()
         scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
         of_rows = np.zeros(data.n_features)

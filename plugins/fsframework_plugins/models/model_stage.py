@@ -32,6 +32,8 @@ from fsframework.extend import (
     without_unusable_features,
 )
 
+_TINY = 1e-100
+
 
 @dataclass(kw_only=True)
 class ModelStage(Stage):
@@ -83,6 +85,12 @@ class ModelStage(Stage):
         """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""
         norms = solution.row_norms * objective.data.usable
         entering = entering_alphas(objective, solution)
+        if not (objective.loss.has_gradient or norms.any()):  # on the loss's kink, the multipliers may cancel all pulls
+            data = objective.data
+            pulls = data.X.T @ (data.centered_targets().T * (1 if data.sample_weight is None else data.sample_weight)).T
+            entering = np.where(
+                np.isnan(entering), np.nan, np.linalg.norm(pulls, axis=1) / objective.row_weights.clip(_TINY)
+            )
         return norms, np.where(np.isnan(entering), -np.inf, entering)
 
     def solve(self, objective: Objective, start: Solution | None) -> Solution:

@@ -42,13 +42,15 @@ class SparseModel(ModelStage):
         if data.feature_groups is None and len(support := np.flatnonzero(norms)):
             pooled = near_copies(objective, support, _ALL_BUT_IDENTICAL).pool(solution.weights, support)
             norms[support] = np.linalg.norm(pooled, axis=1)
-        sizes = np.sqrt(choices.mean(norms**2, rows.usable & objective.free))
+        weights, is_active = feature_weights(objective, solution), choices.largest(norms) > 0
+        scores = norms if data.feature_groups is None else np.linalg.norm(weights, axis=1)
+        is_counted = rows.by_feature(rows.usable & objective.free) > 0
+        sizes = np.sqrt(data.choices.gains(scores**2, is_counted, np.flatnonzero(is_active))) * is_active
         order = best_first(choices.largest(rows.usable), sizes, choices.largest(entering))
-        weights, entering = feature_weights(objective, solution), rows.by_feature(entering, np.maximum, -np.inf)
+        entering = rows.by_feature(entering, np.maximum, -np.inf)
         diagnostics = solution_diagnostics(solution) | {
             "entering_alpha": np.where(np.isinf(entering) | (objective.alpha == 0), np.nan, entering)
         }
-        scores = norms if data.feature_groups is None else np.linalg.norm(weights, axis=1)
         return Ranking.of_choices(data, order, scores, weights, scores == 0, diagnostics)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:

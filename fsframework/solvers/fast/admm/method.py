@@ -46,6 +46,9 @@ class Admm:
         self._has_ones = objective.fit_intercept and not objective.loss.quadratic
         self._x = self._rows(point.W, point.model.offset)
         self._kappa = self._rows(point.gauge.row_curvature, objective.fit.intercept_kappa)
+        # A constraint that forces weights on the model sets their scale, however flat the loss is.
+        if forced := max((kink.forced_weight for kink in point.gauge.regularizer_kinks), default=0.0):
+            self._kappa = np.maximum(self._kappa, point.gauge.unit / forced)
         self._units = self._rows(point.gauge.row_units[:-1], point.gauge.row_units[-1])
         self._columns = Columns(objective.fit.X, working_set, self._has_ones)
         self._gram: Array | None = None
@@ -188,7 +191,9 @@ class Admm:
             gap = self._loss.image - self._loss.result
             residual = max(residual, gauge.loss_kink.pull_of(gauge.loss_kink.stiffness * gap) / gauge.unit)
         for kink, split in zip(gauge.regularizer_kinks, self._regularizers, strict=True):
-            residual = max(residual, kink.pull_of(kink.stiffness * (split.image - split.result)) / gauge.unit)
+            gap = split.image - split.result
+            distance = kink.distance(gap, split.result, split.multiplier, self._x[: len(self._working_set)])
+            residual = max(residual, kink.pull_of(kink.stiffness * gap) / gauge.unit, distance)
         return residual
 
     def _remember_factors(self) -> None:
