@@ -11,6 +11,7 @@ from fsframework.runtime.threads import thread_map
 from fsframework.selection.counts import round_half_up
 from fsframework.selection.penalty_weights import weights_from_scorer
 from fsframework.selection.stage import best_first
+from fsframework.solvers.covariates import with_covariates
 from fsframework.solvers.fast.linear import linear_method, solve_quadratic
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.solvers.path import alpha_max, entering_alphas, why_empty
@@ -35,6 +36,7 @@ __all__ = [
     "thread_map",
     "weights_from_scorer",
     "why_empty",
+    "with_covariates",
     "with_groups",
     "without_unusable_features",
 ]

@@ -14,13 +14,13 @@ from fsframework.base.errors import InputError
 from fsframework.checking.comparison import check_objective
 from fsframework.checking.faults import term_faults
 from fsframework.config.building import build_term, describe
+from fsframework.data.preparing import selection_data
 from fsframework.data.training import Data
-from fsframework.data.validation import selection_data
 from fsframework.problem.objective import Objective
 from fsframework.problem.solver import Solver
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
-from fsframework.terms.base import Term
+from fsframework.terms.base import Term, implied_task
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
@@ -42,14 +42,15 @@ def check_term(term: Term | type[Term], X: Any = None, y: Any = None) -> None:
         An object, or a class whose parameters all have defaults.
     X, y : optional
         Data, for a term that needs particular features. By default the term meets small problems with
-        12 features (``x0`` to ``x11``) for classes, labels and regression, except those that it refuses.
+        12 features (``x0`` to ``x11``) for classes, labels and regression, except those that it refuses. A term
+        that implies a task also meets counts and survival times.
     """
     __tracebackhide__ = True
     term = term() if isinstance(term, type) else term
     if not isinstance(term, Term):
         raise InputError(f"check_term takes a term object, not {term!r}.")
     faults = list(_copying_faults(term))
-    datasets = list(_small_problems()) if X is None else [selection_data(X, y)]
+    datasets = list(_small_problems(term)) if X is None else [selection_data(X, y, task=implied_task(term))]
     if not (accepted := [data for data in datasets if not term.refusals(data)]):
         faults += term.refusals(datasets[0])
     for data in accepted:
@@ -63,12 +64,15 @@ def check_term(term: Term | type[Term], X: Any = None, y: Any = None) -> None:
         raise AssertionError("\n".join(faults))
 
 
-def _small_problems() -> Iterator[Data]:
+def _small_problems(term: Term) -> Iterator[Data]:
     random = np.random.default_rng(0)
     X = random.standard_normal((40, 12)) + random.standard_normal((40, 1))
     signal = X[:, :3] + random.standard_normal((40, 3))
     for y in (signal.argmax(axis=1), signal > 0, signal):
         yield selection_data(X, y)
+    if term.implies_task:
+        yield selection_data(X, random.poisson(np.exp(signal / 2)), task="regression")
+        yield selection_data(X, np.c_[np.ceil(3 * np.exp(signal[:, 0] / 2)), signal[:, 1] > -1], task="survival")
 
 
 def _copying_faults(term: Term) -> Iterator[str]:

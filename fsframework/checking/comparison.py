@@ -210,7 +210,7 @@ def _compare_with_cvxpy(point: Point, report: CheckReport, max_features: int | N
         rows, program = fewer, Program(objective, fewer, point)
     if max_features is None and program.burden > 1:
         report.features = None
-        report.add(None, "cvxpy did not run: a regularizer's cones are too large for it. Give max_features to run it.")
+        report.add(None, "cvxpy did not run: a term's cones are too large for it. Give max_features to run it.")
         return
     report.features = rows
     _note_the_rows(point, rows, report)

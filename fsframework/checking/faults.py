@@ -22,6 +22,7 @@ from fsframework.solvers.reference.forms import least_curvature
 from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.shifted_loss import loss_on
 from fsframework.terms.sparsity import Sparsity
 
 _SCALES = 10.0 ** np.arange(-3, 5)
@@ -39,7 +40,7 @@ def term_faults(term: Loss | Sparsity | Regularizer, data: Data, nonnegative: bo
     """One fault of each kind that the probes find. With ``nonnegative``, a regularizer meets only ``W >= 0``."""
     random = np.random.default_rng(0)
     if isinstance(term, Loss):
-        return _one_of_each_kind(_loss_faults(term.for_task(data.task), data, random))
+        return _one_of_each_kind(_loss_faults(loss_on(term, data), data, random))
     if isinstance(term, Sparsity):
         return _one_of_each_kind(_sparsity_faults(term, data.n_targets, random))
     return _one_of_each_kind(_regularizer_faults(term, data, nonnegative, random))
@@ -115,12 +116,12 @@ def _chord_faults(surface: Surface, scale: float, random: np.random.Generator) -
 
 def _loss_faults(loss: Loss, data: Data, random: np.random.Generator) -> Iterator[Fault]:
     Y = data.Y
-    if loss.is_built_in:  # any other may hold a number for each sample
+    if loss.is_built_in and not loss.joins_samples and data.offset is None:  # others may hold a number for each sample
         Y = Y[:: -(-Y.size // _MOST_PREDICTIONS)]
     if np.shape(loss.value(np.zeros(Y.shape), Y))[:1] != (len(Y),):
         yield Fault("value() must return one number per sample", "sample weights cannot be applied otherwise")
         return
-    surface = loss_surface(loss, Y)
+    surface = loss_surface(loss, Y, data.sample_weight if loss.joins_samples else None)
     _require_a_gradient_or_cvxpy(loss, surface)
     yield from _surface_faults(surface, loss.convex, random)
     yield from kink_faults(loss, surface, data, _prox_trials(surface), _KINK_TOLERANCE, random)
@@ -130,7 +131,7 @@ def _loss_faults(loss: Loss, data: Data, random: np.random.Generator) -> Iterato
     points = [surface.random_point(scale, random) for scale in (*_SCALES, surface.scale)]
     is_moved = np.arange(len(Y)) % 2 == 0
     before, after = (np.asarray(loss.value(points[-1] + shift * is_moved[:, None], Y)) for shift in (0, surface.scale))
-    if not np.allclose(before[~is_moved], after[~is_moved], equal_nan=True):
+    if not (loss.joins_samples or np.allclose(before[~is_moved], after[~is_moved], equal_nan=True)):
         yield Fault(NOT_SEPARABLE, "with sample weights, the solution would be wrong")
     for point in points:
         yield from quadratic_faults(loss, point, Y)

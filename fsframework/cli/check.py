@@ -20,7 +20,7 @@ from fsframework.terms.base import walk
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
-    data = inputs.all_rows(inputs.read(arguments.data, arguments), arguments)
+    data = inputs.all_rows(inputs.read(arguments.data, arguments, stages), arguments)
     k = choice_count(inputs.parse_count(arguments.k), data)
     reports = []
     for stage, chosen, budget, *_ in run_stages(stages, data, k):

@@ -30,8 +30,8 @@ def run(arguments: SimpleNamespace) -> None:
     for key, value in inputs.parse_settings(arguments.settings).items():  # a setting need not suit every recipe
         override(every_stage, key, value)
     counts = [inputs.parse_count(text) for given in arguments.k or () for text in given.split(",")]
-    datasets = [inputs.read(source, arguments) for source in arguments.data]
-    keep = inputs.kept_features(arguments, datasets[0].feature_names)
+    datasets = [inputs.read(source, arguments, every_stage) for source in arguments.data]
+    keep = inputs.kept_features(arguments, datasets[0])
     selectors = {
         name: FeatureSelector(recipe=each, keep=keep, **inputs.data_options(arguments)) for name, each in stages.items()
     }
@@ -39,7 +39,7 @@ def run(arguments: SimpleNamespace) -> None:
     protocol = (
         f"{arguments.repeats} x {arguments.folds} "
         f"folds{' that keep groups whole' * bool(arguments.groups)}, seed {arguments.seed}. "
-        "Empty cells are filled, and features scaled and selected, from the training rows alone."
+        "Features are encoded, filled, scaled, adjusted and selected from the training rows alone."
     )
     inputs.note("%s", protocol)
     results = evaluate(

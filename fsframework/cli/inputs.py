@@ -12,12 +12,12 @@ import numpy as np
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.config.building import describe
 from fsframework.config.registry import run_plugin_file
+from fsframework.data.preparing import training_data
 from fsframework.data.training import Data
-from fsframework.data.validation import checked_rows, training_data
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
 from fsframework.selection.stage import Stage
-from fsframework.terms.base import walk
+from fsframework.terms.base import implied_task, walk
 
 note = logging.getLogger("fsframework").info
 _WITHOUT_EFFECT_ON_RESULTS = ("output", "output_format", "report", "jobs")
@@ -53,13 +53,17 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     return params
 
 
-def read(source: str, arguments: SimpleNamespace) -> Dataset:
+def read(source: str, arguments: SimpleNamespace, stages: list[Stage]) -> Dataset:
     targets = arguments.target or [None]
     dataset = load(
         source,
         targets if len(targets) > 1 else targets[0],
         labels=arguments.labels,
-        groups=getattr(arguments, "groups", None),
+        groups=arguments.groups,
+        event=arguments.event,
+        adjust=arguments.adjust or (),
+        offset=arguments.offset,
+        layer=arguments.layer,
         ignore=arguments.ignore or (),
         categorical=arguments.categorical or (),
         encoding=arguments.encoding,
@@ -68,7 +72,7 @@ def read(source: str, arguments: SimpleNamespace) -> Dataset:
         features_in_rows=arguments.features_in_rows,
         sheet=arguments.sheet,
         labels_sheet=arguments.labels_sheet,
-        task=arguments.task,
+        task=implied_task(stages, arguments.task),
     )
     for sentence in dataset.notes:
         note("%s", sentence)
@@ -78,7 +82,7 @@ def read(source: str, arguments: SimpleNamespace) -> Dataset:
 def _weighted(dataset: Dataset, name: str) -> Dataset:
     """The data set with one of its columns as the weights, and no longer a feature."""
     names = list(dataset.feature_names)
-    if name not in names:
+    if name not in names or any(name in levels for levels in dataset.categories.values()):
         raise InputError(f"--sample-weight names {name!r}, which is not a numeric column. {nearest_hint(name, names)}")
     others = [j for j, other in enumerate(names) if other != name]
     if hasattr(dataset.X, "iloc"):
@@ -108,10 +112,10 @@ def input_files(
     ]
 
 
-def kept_features(arguments: SimpleNamespace, names: list[str]) -> list[str]:
-    """The features that --keep names. A categorical column stands for all of its levels."""
-    levels = {kept: [name for name in names if name.startswith(f"{kept}=")] for kept in arguments.keep or ()}
-    return [name for kept in levels for name in ([kept] if kept in names else levels[kept] or [kept])]
+def kept_features(arguments: SimpleNamespace, dataset: Dataset) -> list[str]:
+    """The features that --keep names. A level stands for its category."""
+    owners = {level: name for name, levels in dataset.categories.items() for level in levels}
+    return [owners.get(name, name) for name in arguments.keep or ()]
 
 
 def data_options(arguments: SimpleNamespace) -> dict[str, Any]:
@@ -120,13 +124,13 @@ def data_options(arguments: SimpleNamespace) -> dict[str, Any]:
 
 
 def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
-    """All rows of a data set, with empty cells filled."""
-    names = dataset.feature_names
-    features, targets = checked_rows(dataset.X, dataset.y, dataset.task, dataset.sample_weight, names=names)
-    if features.has_empty_cells:
-        note("Filled each empty cell with the median of its column.")
-    keep = kept_features(arguments, names)
-    data = training_data(features.filled(features), targets, keep=keep, **data_options(arguments))
-    if constant := int(np.count_nonzero(~data.usable)):
+    """All rows of a data set, as a training set."""
+    table, targets = dataset.checked()
+    data = training_data(table, targets, keep=kept_features(arguments, dataset), **data_options(arguments))
+    if len(table.with_empty_cells):
+        note(
+            "An empty cell gets its column's median, or is a level of its category. Being empty counts as information."
+        )
+    if constant := int(np.count_nonzero(~data.of_table(np.less(*data.features.ranges)))):
         note("%d constant column(s) rank last.", constant)
     return data

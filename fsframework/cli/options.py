@@ -28,7 +28,7 @@ FeaturesInRows = Annotated[
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook that holds the data.")]
 LabelsSheet = Annotated[str | None, Option(metavar="NAME", help="The sheet that holds the targets.")]
-TaskName = Annotated[str, Option("--task", metavar="TASK", help="auto, classes, multilabel or regression.")]
+TaskName = Annotated[str, Option("--task", metavar="TASK", help="auto, classes, multilabel, regression or survival.")]
 Count = Annotated[str | None, Option("-k", metavar="N", help="A number of features, or a fraction such as 0.3.")]
 Recipe = Annotated[str, Option(metavar="NAME|FILE", help="A registered recipe or a TOML file.")]
 Settings = Annotated[
@@ -39,6 +39,11 @@ Keep = Annotated[list[str] | None, Option(metavar="NAME", help="A feature to sel
 FeatureGroups = Annotated[
     Path | None, Option(metavar="FILE.gmt", help="Sets of features to select together. -k then counts sets.")
 ]
+Event = Annotated[str | None, Option(metavar="NAME", help="The 0/1 column of events. --target is then the time.")]
+Adjust = Annotated[list[str] | None, Option(metavar="NAME", help="A column to adjust for, beside the k. Repeatable.")]
+Offset = Annotated[str | None, Option(metavar="NAME", help="A column to add to the predictions, such as log exposure.")]
+Groups = Annotated[str | None, Option(metavar="NAME", help="A column whose rows stay in one fold or resample.")]
+Layer = Annotated[str | None, Option(metavar="NAME", help="The layer of an h5ad file, or raw.")]
 ClassWeight = Annotated[str | None, Option(metavar="balanced", help="Give every class the same total weight.")]
 SampleWeight = Annotated[str | None, Option(metavar="NAME", help="The column that holds each row's weight.")]
 Plugins = Annotated[

@@ -1,5 +1,6 @@
 """``fsframework select``."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,12 +18,18 @@ from fsframework.output.summary import feature_rows, feature_table, versions
 from fsframework.output.writing import check_outputs, write_atomically
 from fsframework.problem.grouping import on_features
 from fsframework.selection.counts import choice_count
-from fsframework.selection.pipeline import Selection, run_recipe
+from fsframework.selection.pipeline import Selection, feature_weights, run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.solvers.path import alpha_max, follow_path
 
 RESULT_VERSION = 1
+_TARGETS = {
+    "classes": "{} classes",
+    "multilabel": "{} labels",
+    "regression": "{} real-valued target(s)",
+    "survival": "survival",
+}
 
 
 def run(arguments: SimpleNamespace) -> None:
@@ -30,17 +37,17 @@ def run(arguments: SimpleNamespace) -> None:
     output_format = chosen_format(arguments.output_format, arguments.output)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
     k = inputs.parse_count(arguments.k)
-    dataset = inputs.read(arguments.data, arguments)
+    dataset = inputs.read(arguments.data, arguments, stages)
     check_outputs(
         [arguments.output, arguments.report], inputs.input_files(arguments, [dataset], [arguments.recipe], stages)
     )
     data = inputs.all_rows(dataset, arguments)
     selection = run_recipe(stages, data, choice_count(k, data))
 
-    task = {"classes": "classes", "multilabel": "labels", "regression": "real-valued target(s)"}[data.task]
+    names, targets = data.table.names, _TARGETS[data.task].format(data.n_targets)
     inputs.note(
-        "Selected %d of %d features for %d %s with the recipe %s.",
-        *(len(selection.selected), data.n_features, data.n_targets, task, arguments.recipe),
+        "Selected %d of %d features for %s with the recipe %s.",
+        *(len(selection.selected), len(names), targets, arguments.recipe),
     )
     if groups := selection.selected_groups:
         inputs.note("They are the members of %d of %d groups.", len(groups), len(data.choices))
@@ -49,7 +56,7 @@ def run(arguments: SimpleNamespace) -> None:
             "%d of them have no weight in the model, and are ordered by how near they are to entering it.",
             inactive,
         )
-    rows = feature_rows(selection, data.feature_names, data.target_names)
+    rows = feature_rows(selection, names, data.target_names)
     match output_format:
         case Format.csv:
             columns = ["rank", "feature", "score", *["group"] * bool(groups)]
@@ -59,7 +66,7 @@ def run(arguments: SimpleNamespace) -> None:
             header = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": rows}
             record = {"recipe": {"stages": describe(stages)}, "options": inputs.recorded_options(arguments)}
             if groups:
-                named = {str(name): [data.feature_names[j] for j in members] for name, members in groups.items()}
+                named = {str(name): [names[j] for j in members] for name, members in groups.items()}
                 header["groups"] = [{"group": name, "features": members} for name, members in named.items()]
             text = json_text(header | record | {"diagnostics": figures, "versions": versions()})
         case _:
@@ -75,13 +82,14 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
     from fsframework.output.page import selection_report
 
     k, path, frequencies = len(selection.selected_groups or selection.selected), None, None
-    objective = stages[0].solved_objective(data, data.keep, k - len(data.keep))
+    objective = stages[0].solved_objective(data, data.keep, k - data.n_kept)
     if objective is not None and objective.alpha > 0:
         largest = max(alpha_max(objective)[0], objective.alpha)
         path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
         path = [on_features(objective, solution) for solution in path]
+        path = [replace(solution, weights=feature_weights(data, solution.weights)) for solution in path]
     if arguments.resamples > 1:
-        keep = [data.feature_names[j] for j in data.keep]
+        keep = inputs.kept_features(arguments, dataset)
         selector = FeatureSelector(k, stages, keep=keep, task=data.task, **inputs.data_options(arguments))
         try:
             frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
@@ -91,7 +99,7 @@ def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: li
         name=dataset.name,
         notes=dataset.notes,
         selection=selection,
-        feature_names=data.feature_names,
+        feature_names=data.table.names,
         target_names=data.target_names,
         recipe={"stages": describe(stages)},
         options=inputs.recorded_options(arguments),

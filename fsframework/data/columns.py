@@ -10,14 +10,22 @@ from fsframework.matrix.storage import is_sparse
 
 _THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
 _WORTH_COMPACTING = 100_000
+_LAST_BITS = 4  # units in the last place
 
 
 def column_ranges(values: Any) -> tuple[Array, Array]:
-    """The least and the greatest value of each column of a dense or sparse matrix."""
+    """The least and the greatest value of each column of a dense or sparse matrix.
+
+    Values that differ only in their last bits count as equal.
+    """
     lowest, highest = values.min(axis=0), values.max(axis=0)
     if is_sparse(values):
         lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
-    return lowest.astype(float), highest.astype(float)
+    rounding = (
+        _LAST_BITS * np.finfo(values.dtype).eps if values.dtype.kind == "f" and values.dtype.itemsize > 2 else 0.0
+    )
+    lowest, highest = lowest.astype(float), highest.astype(float)
+    return lowest, np.where(np.isclose(highest, lowest, rtol=rounding, atol=0), lowest, highest)
 
 
 def compact(values: Any) -> Any:
@@ -70,11 +78,14 @@ def _deviations(centered: Matrix, weights: Array | None) -> Any:
     return np.where(deviations > 0, deviations, 1.0)
 
 
-def first_copies(X: Matrix, candidates: Array, signed: bool) -> Array:
-    """Of the candidate columns, those that equal no earlier candidate to nine digits."""
-    # Equal columns have equal random projections. Unequal ones almost surely differ in one of four.
-    probes = np.random.default_rng(0).standard_normal((X.shape[0], 4))
-    prints = (X.T @ probes)[candidates]
+def fingerprints(X: Matrix) -> Array:
+    """Equal columns have equal random projections. Unequal ones almost surely differ in one of four."""
+    return X.T @ np.random.default_rng(0).standard_normal((X.shape[0], 4))
+
+
+def first_copies(prints: Array, candidates: Array, signed: bool) -> Array:
+    """Of the candidates, those whose fingerprints equal no earlier candidate's to nine digits."""
+    prints = prints[candidates]
     if signed:
         prints *= np.where(prints[:, :1] < 0, -1.0, 1.0)
     order = np.argsort(prints[:, 0], kind="stable")

@@ -1,30 +1,146 @@
-"""Turn a column of categories into numbers, or say why it is no feature."""
+"""Turn categories and empty cells into plain numbers, by what some training rows show."""
 
-import re
-from typing import Any
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d\d(?:\d\d)?)(?:[ T]\d\d?:[\d:.+Z-]+)?")
-_ALWAYS_FEW = 20  # categories
+from fsframework.base.aliases import Array
+from fsframework.data.features import Features, canonical
+from fsframework.matrix.storage import is_sparse
+from fsframework.runtime.memory import require_memory
+
+MISSING, RARE = "(missing)", "(rare)"
+# A level needs one row in 40, but at least 2 rows and at most 5. So do a column's empty cells, to count as information.
+_ROWS_FOR_EACH, _LEAST_ROWS = 40, (2, 5)
+_MOST_LEVELS = 200
 
 
-def why_not_a_feature(categories: Any) -> str | None:
-    """What a pandas column of text holds instead of categories, to follow "which". None if it holds categories."""
-    count = categories.nunique()
-    if count and 2 * categories.dropna().str.fullmatch(DATE).sum() > categories.count():
-        return "holds dates"
-    if count == 1 and categories.notna().all():
-        return "has the same text in every row"
-    if count > max(_ALWAYS_FEW, categories.count() / 2):
-        return f"holds {count:,} different texts"
-    return None
+class _Levels(NamedTuple):
+    """For each code, and last for an empty cell, the indicator that it sets, or -1. Then their names."""
+
+    indicators: Array
+    names: list[str]
 
 
-def one_hot(categories: Any) -> Any:
-    """A 0/1 column ``name=value`` for each category, with NaN in the rows that have none."""
-    import pandas as pd
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """The first d encoded columns stand where the d features do. Further columns of a feature follow after them all.
 
-    indicators = pd.get_dummies(categories, prefix=categories.name, prefix_sep="=", dtype=float)
-    indicators.loc[categories.isna()] = np.nan
-    return indicators
+    A category gets a 0/1 column for each level, or one for two levels. An empty cell of a numeric feature gets the
+    median, and a 0/1 column marks it.
+
+    Attributes
+    ----------
+    table : Features
+        The training rows.
+    owners : ndarray
+        The feature of each encoded column.
+    names : list of str
+    """
+
+    table: Features
+    owners: Array
+    names: list[str]
+    _levels: dict[int, _Levels]
+    _medians: dict[int, float]
+    _marked: Array
+
+    @classmethod
+    def of(cls, training: Features, weights: Array | None = None, pools_rare_levels: bool = True) -> Encoding:
+        (n, d), names = training.shape, list(training.names)
+        least = int(np.clip(n // _ROWS_FOR_EACH, *_LEAST_ROWS)) if pools_rare_levels else 1
+        numeric = np.setdiff1d(training.with_empty_cells, list(training.levels))
+        cells = training.dense_columns(numeric)
+        n_empty = np.isnan(cells).sum(axis=0)
+        marked = numeric[(n_empty >= least) & (n_empty < n)]
+        owners = [*range(d), *marked.tolist()]
+        names += [f"{names[j]}={MISSING}" for j in marked]
+        levels = {j: _common_levels(training, j, least) for j in training.levels}
+        for j, (_, (first, *others)) in levels.items():
+            owners += [j] * len(others)
+            names += [f"{names[j]}={name}" for name in others]
+            names[j] = f"{names[j]}={first}"
+        medians = dict(zip(numeric.tolist(), _medians(cells, weights).tolist(), strict=True))
+        return cls(training, np.array(owners), names, levels, medians, marked)
+
+    @property
+    def is_level(self) -> Array:
+        """A mask of the encoded columns that belong to a category."""
+        return np.isin(self.owners, list(self._levels))
+
+    def columns(self, features: Array) -> Array:
+        """The encoded columns of some features."""
+        d = self.table.shape[1]
+        return np.concatenate([features, d + np.flatnonzero(np.isin(self.owners[d:], features))])
+
+    def apply(self, rows: Features) -> Features:
+        """Encode some rows of the same table."""
+        (n, d), changed = rows.shape, np.union1d(rows.with_empty_cells, list(self._levels)).astype(np.intp)
+        require_memory(3 * n * (len(changed) + len(self.owners) - d), f"X, encoded in {len(self.owners):,} columns,")
+        cells = rows.dense_columns(changed)
+        further = [np.isnan(rows.dense_columns(self._marked))]
+        for j, (indicators, names) in self._levels.items():
+            place = np.searchsorted(changed, j)
+            codes = np.nan_to_num(cells[:, place], nan=-1).astype(np.intp)
+            block = indicators[codes][:, None] == np.arange(len(names))
+            cells[:, place] = block[:, 0]
+            further.append(block[:, 1:])
+        cells = np.where(np.isnan(cells), self._fillings(changed), cells)
+        return Features(with_columns(rows.values, changed, cells, np.hstack(further)), self.names)
+
+    def _fillings(self, features: Array) -> Array:
+        """Other rows may have empty cells where the training rows have none."""
+        others = np.setdiff1d(features, [*self._medians, *self._levels])
+        known = self._medians | dict(zip(others.tolist(), _medians(self.table.dense_columns(others)), strict=True))
+        return np.array([known.get(j, 0.0) for j in features.tolist()])
+
+
+def encoded(training: Features, weights: Array | None, *others: Features) -> list[Features]:
+    """The training rows and some others, as plain numbers."""
+    if not any(rows.needs_encoding for rows in (training, *others)):
+        return [training, *others]
+    encoding = Encoding.of(training, weights)
+    return [encoding.apply(rows) for rows in (training, *others)]
+
+
+def _common_levels(training: Features, j: int, least: int) -> _Levels:
+    """An empty cell is a level too. Levels with few rows, or with none, share one indicator."""
+    names = [*training.levels[j], MISSING]
+    codes = np.nan_to_num(training.dense_columns(np.array([j]))[:, 0], nan=len(names) - 1).astype(np.intp)
+    counts = np.bincount(codes, minlength=len(names))
+    if len(counts) > _MOST_LEVELS and least > 1:
+        least = max(least, np.sort(counts)[-_MOST_LEVELS - 1] + 1)
+    common = np.flatnonzero(counts >= least)
+    n_rare = len(codes) - counts[common].sum()
+    if len(common) == 2 and not n_rare:  # one indicator says it all
+        common = common[[counts[common].argmin()]]
+    has_pool = not len(common) or (len(common) > 1 and n_rare >= least)
+    indicators = np.full(len(names), len(common) if has_pool else -1)
+    indicators[common] = np.arange(len(common))
+    return _Levels(indicators, [names[level] for level in common] + [RARE] * bool(has_pool))
+
+
+def _medians(cells: Array, weights: Array | None = None) -> Array:
+    """Of each column, or 0 if it is empty. A whole-number weight counts as repeats of its row."""
+    order = np.argsort(cells, axis=0)
+    rising = np.take_along_axis(cells, order, axis=0)
+    below = (~np.isnan(rising) * (1.0 if weights is None else weights[order])).cumsum(axis=0)
+    middle = [(below >= below[-1] / 2).argmax(axis=0), (below > below[-1] / 2).argmax(axis=0)]
+    return np.asarray(np.nan_to_num(np.take_along_axis(rising, np.array(middle), axis=0).mean(axis=0)))
+
+
+def with_columns(values: Any, changed: Array, cells: Array, further: Array | None = None) -> Any:
+    """A copy of the values with new cells in some columns, and perhaps further columns after them."""
+    d, further = values.shape[1], cells[:, :0] if further is None else further
+    if not is_sparse(values):
+        whole = np.concatenate([values, further], axis=1, dtype=np.result_type(values, np.float32))
+        whole[:, changed] = cells
+        return whole
+    from scipy.sparse import csc_array, hstack
+
+    order = np.r_[np.arange(d), d + len(changed) + np.arange(further.shape[1])]
+    order[changed] = d + np.arange(len(changed))
+    return canonical(hstack([values, csc_array(cells), csc_array(1.0 * further)], format="csc")[:, order])

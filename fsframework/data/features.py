@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +13,25 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.columns import column_ranges, compact, with_short_indices
+from fsframework.data.frames import coded, is_numeric
 from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A real 2-D array or a canonical CSC array, with NaN for empty cells. ``given_names`` may be None."""
+    """A real 2-D array or a canonical CSC array, with NaN for empty cells.
+
+    Attributes
+    ----------
+    given_names : sequence of str, or None
+    levels : mapping
+        For each column that holds the codes of categories, their names.
+    """
 
     values: Any
     given_names: Sequence[str] | None = None
+    levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,8 +54,24 @@ class Features:
         return compact(self.values)
 
     @cached_property
-    def has_empty_cells(self) -> bool:
-        return bool(np.isnan(self.values.data if is_sparse(self.values) else self.values).any())
+    def with_empty_cells(self) -> Array:
+        """The positions of the columns that have any."""
+        if not is_sparse(self.values):
+            return np.flatnonzero(np.isnan(self.ranges[0]))
+        return np.unique(np.searchsorted(self.values.indptr, np.flatnonzero(np.isnan(self.values.data)), "right") - 1)
+
+    @property
+    def needs_encoding(self) -> bool:
+        return bool(self.levels or len(self.with_empty_cells))
+
+    def dense_columns(self, index: Array) -> Array:
+        """A copy of some columns."""
+        columns = self.values[:, index]
+        return np.asarray(columns.toarray() if is_sparse(columns) else columns, dtype=float)
+
+    def columns(self, index: Array) -> Features:
+        levels = {place: self.levels[j] for place, j in enumerate(index.tolist()) if j in self.levels}
+        return Features(self.values[:, index], self.given_names and [self.given_names[j] for j in index], levels)
 
     def rows(self, index: Array) -> Features:
         values = self.values[index]
@@ -54,16 +79,6 @@ class Features:
             values.sort_indices()
             with_short_indices(values)
         return replace(self, values=values)
-
-    def filled(self, training: Features) -> Features:
-        """With each empty cell set to the median of its column in ``training``, or to 0 if that has none."""
-        if not self.has_empty_cells:
-            return self
-        from sklearn.impute import SimpleImputer
-
-        imputer = SimpleImputer(strategy="median", keep_empty_features=True).set_output(transform="default")
-        values = imputer.fit(training.values).transform(self.values)
-        return replace(self, values=_canonical(values) if is_sparse(values) else values)
 
     def positions(self, features: Any, argument: str) -> Array:
         """The column positions of features given by name or position, without repeats."""
@@ -105,7 +120,7 @@ class Features:
             what = "NaN" if np.isnan(entries[row]) else "infinity"
             raise InputError(
                 f"X contains {what} in {column_label(column, self.given_names)}, row {row} (counting from 0). "
-                "Impute or remove such values first."
+                "Correct or remove such values first."
             )
 
 
@@ -130,6 +145,8 @@ def column_label(column: int, names: Sequence[str] | None) -> str:
 
 def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
     """Check an array, a frame or a sparse matrix. ``names`` stand in for those that it cannot carry."""
+    if isinstance(X, Features):
+        return X
     if names is None and hasattr(X, "columns"):
         names = [str(name) for name in X.columns]
     if names is not None and len(set(names)) < len(names):
@@ -138,7 +155,10 @@ def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
         X = X.sparse.to_coo()
     if np.ma.isMA(X):
         X = np.ma.filled(X.astype(float), np.nan)
-    values = X if is_sparse(X) else np.asarray(X)
+    levels: dict[int, list[str]] = {}
+    values = X if is_sparse(X) or (hasattr(X, "columns") and not is_numeric(X)) else np.asarray(X)
+    if hasattr(X, "columns") and (values is X or values.dtype == object):
+        values, levels = coded(X)
     if values.ndim != 2:
         raise InputError(
             f"X must be 2-D (samples by features), but its shape is {values.shape}. "
@@ -152,11 +172,11 @@ def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
     n, d = values.shape
     require_memory((4 * X.nnz if is_sparse(values) else n * d) + 20 * (n + d), f"X ({n:,} x {d:,})")
     if is_sparse(values):
-        return Features(_canonical(values), names)
-    return Features(values if values.dtype.kind in "biuf" else _as_numbers(values, names), names)
+        return Features(canonical(values), names)
+    return Features(values if values.dtype.kind in "biuf" else _as_numbers(values, names), names, levels)
 
 
-def _canonical(values: Any) -> Any:
+def canonical(values: Any) -> Any:
     from scipy.sparse import csc_array
 
     values = csc_array(values, dtype=float, copy=True)
@@ -175,7 +195,9 @@ def _as_numbers(values: Array, names: Sequence[str] | None) -> Array:
             numbers[:, j] = values[:, j].astype(float)
         except (TypeError, ValueError) as error:
             kind = _NotNumbers if isinstance(error, TypeError) else InputError
-            raise kind(f"X is not numeric in {column_label(j, names)}: {error}. Encode it or leave it out.") from None
+            raise kind(
+                f"X is not numeric in {column_label(j, names)}: {error}. Give categories in a DataFrame."
+            ) from None
     return numbers
 
 

@@ -88,21 +88,20 @@ class FeatureGroups:
         owners[self.members] = self.owners
         return np.asarray(owners[features])
 
-    def mean(self, values: Array, counted: Array) -> Array:
-        """Each group's mean of a value for each feature, over the features of a mask. It is 0 without any."""
+    def mean(self, values: Array, counts: Array) -> Array:
+        """Each group's sum of a value for each column over its sum of counts. A column that counts 0 is left out."""
+        values = np.where(counts > 0, values, 0.0)[self.members]
         if len(self.members) == len(self):
-            return np.asarray(np.where(counted, values, 0.0)[self.members])
-        sums, counts = (
-            np.bincount(self.owners, each[self.members]) for each in (np.where(counted, values, 0), counted)
-        )
-        return np.asarray(sums / np.maximum(counts, 1))
+            return np.asarray(values)
+        totals = np.bincount(self.owners, counts[self.members])
+        return np.asarray(np.bincount(self.owners, values) / np.where(totals > 0, totals, 1))
 
-    def gains(self, values: Array, counted: Array, among: Array | None = None) -> Array:
+    def gains(self, values: Array, counts: Array, among: Array | None = None) -> Array:
         """`mean`, except that a feature counts only for the best of its groups, or of those ``among`` some.
 
         The groups are taken greedily, and each gets the mean that is left for it when its turn comes.
         """
-        gains = self.mean(values, counted)
+        gains, counted = self.mean(values, counts), counts > 0
         if not self.overlap:
             return gains
         left, floor = np.array(values, dtype=float), min(values[counted].min(initial=0.0), 0.0)
@@ -112,7 +111,7 @@ class FeatureGroups:
             group = heapq.heappop(queue)[1]
             members = self.members[self.starts[group] :][: self.sizes[group]]
             members = members[counted[members]]
-            gains[group] = left[members].sum() / max(len(members), 1)
+            gains[group] = left[members].sum() / (counts[members].sum() or 1)
             if queue and (-gains[group], group) > queue[0]:
                 heapq.heappush(queue, (-gains[group], group))
             else:
@@ -123,6 +122,12 @@ class FeatureGroups:
         """Each group's largest value. Of a mask, that is whether the group has one of its features."""
         values = values[self.members]
         return values if len(values) == len(self) else np.maximum.reduceat(values, self.starts)
+
+    def on_columns(self, owners: Array) -> FeatureGroups:
+        """The same groups, in which each feature brings all columns that it owns."""
+        of_features = FeatureGroups((), np.argsort(owners, kind="stable"), np.bincount(owners))
+        sizes = np.add.reduceat(of_features.sizes[self.members], self.starts)
+        return FeatureGroups(self.names, of_features.members[of_features.places(self.members)], sizes)
 
     def apart(self, features: Array) -> FeatureGroups:
         """With some features taken out of their groups, and each made a group of its own."""

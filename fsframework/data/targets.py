@@ -11,6 +11,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
+from fsframework.data.features import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,12 @@ class Targets:
     sample_weight : ndarray or None
     groups : ndarray or None
         For each row, the number of the group that folds must keep whole.
+    time : ndarray or None
+        For survival, where Y holds the events.
+    offset : ndarray of shape (n, r), or None
+        Added to a model's predictions.
+    covariates : Features or None
+        What a selection adjusts for.
     """
 
     Y: Array
@@ -29,17 +36,40 @@ class Targets:
     names: Array
     sample_weight: Array | None = None
     groups: Array | None = None
+    time: Array | None = None
+    offset: Array | None = None
+    covariates: Features | None = None
 
     def __len__(self) -> int:
         return len(self.Y)
 
     def rows(self, index: Array) -> Targets:
-        weights, groups = (None if each is None else each[index] for each in (self.sample_weight, self.groups))
-        return replace(self, Y=self.Y[index], sample_weight=weights, groups=groups)
+        arrays = {name: getattr(self, name) for name in ("Y", "sample_weight", "groups", "time", "offset")}
+        sliced = {name: array[index] for name, array in arrays.items() if array is not None}
+        return replace(self, covariates=self.covariates and self.covariates.rows(index), **sliced)
+
+    @property
+    def strata(self) -> Array | None:
+        """What folds and resamples spread evenly: each row's class, or whether it is an event."""
+        if self.task == "survival":
+            return self.Y[:, 0].astype(np.intp)
+        return self.Y.argmax(axis=1) if self.task == "classes" else None
+
+    @property
+    def vary(self) -> bool:
+        """Whether a feature could tell the rows apart. For survival, an event must come before some other time."""
+        if self.time is not None:
+            first = self.time[self.Y[:, 0] > 0].min(initial=np.inf)
+            return bool(((self.time > first) | ((self.time == first) & (self.Y[:, 0] == 0))).any())
+        return bool(len(self) and ((self.Y[-1] != self.Y[0]).any() or (self.Y[0] != self.Y).any()))
 
     @cached_property
     def y(self) -> Array:
-        """The targets as scikit-learn takes them: class names, 0/1 labels or real values."""
+        """The targets as scikit-learn takes them: class names, 0/1 labels, real values, or events and times."""
+        if self.time is not None:
+            records = np.empty(len(self), dtype=[("event", bool), ("time", float)])
+            records["event"], records["time"] = self.Y[:, 0], self.time
+            return records
         if self.task == "multilabel":
             return self.Y.astype(np.int8)
         if self.task == "regression":
@@ -67,7 +97,25 @@ class Targets:
         """A fold, or the rows of positive weight, may lack a class."""
         if self.task != "classes" or (present := self.Y.any(axis=0)).all():
             return self
-        return replace(self, Y=np.ascontiguousarray(self.Y[:, present]), names=self.names[present])
+        offset = None if self.offset is None else self.offset[:, present]
+        return replace(self, Y=np.ascontiguousarray(self.Y[:, present]), names=self.names[present], offset=offset)
+
+    def with_offset(self, offset: Any) -> Targets:
+        """One number for each row serves all outputs or labels. Classes need one for each class."""
+        if offset is None:
+            return self
+        try:
+            numbers = np.array(offset, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError("offset must be numbers.") from None
+        n, r = self.Y.shape
+        if numbers.shape not in ([(n, r)] if self.task == "classes" else [(n,), (n, 1), (n, r)]):
+            needed = f"({n}, {r}), with a column for each class" if self.task == "classes" else f"({n},) or ({n}, {r})"
+            raise InputError(f"offset must have the shape {needed}, but its shape is {numbers.shape}.")
+        if not np.isfinite(numbers).all():
+            row = np.argwhere(~np.isfinite(numbers))[0, 0]
+            raise InputError(f"offset contains NaN or infinity, first in row {row} (counting from 0).")
+        return replace(self, offset=numbers.reshape(n, -1) + np.zeros(r))
 
 
 def weight_vector(weights: Any, length: int, name: str, may_be_infinite: bool = False) -> Array:

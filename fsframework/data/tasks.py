@@ -6,12 +6,18 @@ import numpy as np
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError, nearest_hint
+from fsframework.data.survival import time_and_event
 from fsframework.data.targets import Targets
 from fsframework.runtime.memory import require_memory
 
 _CHOOSE_TASK = (
     'Say which with task="classes" or task="regression" (--task classes or --task regression on the command line).'
 )
+# Numbers of distinct whole numbers in y.
+_ALWAYS_FEW, _FEW_VALUES, _MANY_VALUES, _MOST_CODES = 4, 10, 20, 100
+_RECURRING = 3  # rows
+_MANY_SINGLES = 0.25  # of the distinct values
+_THIN_TAIL = 0.15  # the rows of the largest value, as a share of the commonest's
 
 
 def encode_targets(y: Any, task: str = "auto", as_given: bool = False) -> Targets:
@@ -30,6 +36,11 @@ def encode_targets(y: Any, task: str = "auto", as_given: bool = False) -> Target
         raise InputError(f"y must be a non-empty 1-D or 2-D array, but its shape is {values.shape}.")
     names = np.asarray(list(y.columns)) if hasattr(y, "columns") else None
     values = _without_objects(values)
+    if task == "survival" or values.dtype.names:
+        if task not in ("auto", "survival"):
+            raise InputError(f"y is a structured array, which holds events and times, but the task is {task!r}.")
+        time, is_event = time_and_event(values)
+        return Targets(1.0 * is_event[:, None], "survival", np.array(["hazard"]), time=time)
     if values.dtype.kind == "c":
         raise InputError("Complex data not supported: y holds complex numbers.")
     if values.dtype.kind == "f" and not np.isfinite(values).all():
@@ -62,10 +73,12 @@ def _encode_column(values: Array, task: str, names: Array | None) -> Targets:
     classes, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(classes) < 2:
         raise InputError(f"y has only one class ({classes[0].item()!r}), so no feature can tell classes apart.")
-    if task == "auto" and numeric and _could_be_measurements(classes, counts):
+    if task == "auto" and numeric and _are_measurements(counts):
+        return _encode_table(values[:, None], "regression", False, names)
+    if task == "auto" and numeric and not _are_class_codes(classes, counts):
         raise InputError(
-            f"y holds {len(classes)} distinct whole numbers in {len(values)} rows, which could be classes "
-            f"or measurements. {_CHOOSE_TASK}"
+            f"y holds {len(classes)} distinct whole numbers in {len(values)} rows, which could be classes, "
+            f"counts or measurements. {_CHOOSE_TASK}"
         )
     if len(classes) == len(values) > 20:
         raise InputError(f"Each of the {len(values)} rows of y is its own class. Is y a column of sample names?")
@@ -75,12 +88,26 @@ def _encode_column(values: Array, task: str, names: Array | None) -> Targets:
     return Targets(Y, "classes", classes)
 
 
-def _could_be_measurements(classes: Array, counts: Array) -> bool:
-    """Few values are classes. So are up to 100 consecutive codes from 0 or 1 that all recur."""
-    if len(classes) <= 20:
-        return bool(len(classes) > max(10, counts.sum() / 2))
-    codes = classes[0] in (0, 1) and classes[-1] - classes[0] == len(classes) - 1
-    return not (codes and len(classes) <= 100 and counts.min() >= 3)
+def _are_measurements(counts: Array) -> bool:
+    """Whole numbers of which there are many, and many occur only once, as with prices or days."""
+    return len(counts) > _MANY_VALUES and bool(np.mean(counts == 1) >= _MANY_SINGLES)
+
+
+def _are_class_codes(values: Array, counts: Array) -> bool:
+    """A few values are, unless they thin out towards the largest as counts do. So are consecutive codes that recur."""
+    is_few, is_from_one = len(values) <= min(_FEW_VALUES, max(counts.sum() / 2, _ALWAYS_FEW)), values[0] == 1
+    are_codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1 and counts.min() >= _RECURRING
+    if len(values) == 2 or (is_few and are_codes and is_from_one):  # counts would start at zero
+        return True
+    return not _thin_out(values, counts) and bool(is_few or (are_codes and len(values) <= _MOST_CODES))
+
+
+def _thin_out(values: Array, counts: Array) -> bool:
+    """A lone value far above the others is a code such as 9 or 99, and no part of a tail."""
+    if values[-1] - values[-2] > len(values):
+        counts = counts[:-1]
+    is_falling = len(counts) > 3 or bool((2 * counts[1:] < counts[:-1]).all())
+    return is_falling and bool(counts[-1] < _THIN_TAIL * counts.max())
 
 
 def _encode_table(values: Array, task: str, as_given: bool, names: Array | None) -> Targets:
@@ -97,8 +124,10 @@ def _encode_table(values: Array, task: str, as_given: bool, names: Array | None)
         if task == "auto" and not as_given and (values == np.round(values)).all():
             raise InputError(
                 "y has several columns of whole numbers that are not all 0/1 or -1/+1. For measurements, say "
-                'task="regression". For task="classes", give one column.'
+                'task="regression". For times and events, say task="survival".'
             )
+        if task == "auto" and not as_given and _could_be_survival(values):
+            raise InputError('y could be times and events, or two outputs. Say task="survival" or task="regression".')
         return Targets(np.ascontiguousarray(values, dtype=float), "regression", names)
     if not binary:
         raise InputError(f"With task={task!r}, a table of targets must hold only 0/1 or -1/+1.")
@@ -106,3 +135,7 @@ def _encode_table(values: Array, task: str, as_given: bool, names: Array | None)
         raise InputError('With task="classes", each row of a table of targets must mark exactly one class.')
     Y = np.ascontiguousarray(values if as_given else present, dtype=float)
     return Targets(Y, "classes" if task == "classes" else "multilabel", names)
+
+
+def _could_be_survival(values: Array) -> bool:
+    return bool(values.shape[1] == 2 and values.min() >= 0 and np.isin(values, (0, 1)).all(axis=0).any())

@@ -10,9 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fsframework.base.aliases import Array, Task
-from fsframework.data.columns import first_copies
+from fsframework.data.adjusting import Adjustment
+from fsframework.data.blocks import Blocks
+from fsframework.data.columns import fingerprints, first_copies
+from fsframework.data.encoding import Encoding
 from fsframework.data.features import Features
 from fsframework.data.groups import FeatureGroups
+from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
 from fsframework.data.workspace import Workspace
 from fsframework.matrix.interface import Matrix
@@ -29,10 +33,10 @@ class Data:
     X : Matrix
         n x d. Z-scored under a selector, as given under ``solve``. Columns keep the caller's positions.
     features : Features
-        X before scaling.
+        X before scaling, and after encoding.
     targets : Targets
     keep : ndarray
-        The features that are always selected.
+        The columns of the features that are always selected.
     penalty_weights : ndarray or None
         The caller's weight on each feature's sparsity penalty.
     left_out : ndarray
@@ -40,6 +44,16 @@ class Data:
     is_centered : bool
         Whether the columns of X are known to have a mean of zero.
     feature_groups : FeatureGroups or None
+        The columns that are selected together: the caller's groups, or else the columns of each encoded feature.
+    has_given_groups : bool
+    encoding : Encoding or None
+        If X had categories or empty cells.
+    blocks : Blocks or None
+        If some feature has several columns.
+    adjustment : Adjustment or None
+        If there are covariates or kept features.
+    is_adjusted : bool
+        Whether X has lost all that those explain.
     stands_for : ndarray or None
         If a model has repeated the columns for groups that overlap, the caller's position of each column.
     workspace : Workspace
@@ -53,14 +67,39 @@ class Data:
     left_out: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     is_centered: bool = False
     feature_groups: FeatureGroups | None = None
+    has_given_groups: bool = False
+    encoding: Encoding | None = None
+    blocks: Blocks | None = None
+    adjustment: Adjustment | None = None
+    is_adjusted: bool = False
     stands_for: Array | None = None
     workspace: Workspace = field(default_factory=Workspace, init=False, repr=False)
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def Y(self) -> Array:
-        """n x r. A class or label is present where ``Y > 0``."""
-        return self.targets.Y
+        """n x r. A class or label is present where ``Y > 0``. For survival, the events less their expected number."""
+        return self.targets.Y if self.task != "survival" else self.cached("residuals", self.risk_sets.residuals)
+
+    @cached_property
+    def risk_sets(self) -> RiskSets:
+        """For survival."""
+        assert self.targets.time is not None
+        return RiskSets.of(self.targets.time, self.targets.Y[:, 0] > 0, self.sample_weight)
+
+    @property
+    def offset(self) -> Array | None:
+        return self.targets.offset
+
+    @property
+    def table(self) -> Features:
+        """The caller's features, before encoding."""
+        return self.features if self.encoding is None else self.encoding.table
+
+    @property
+    def n_kept(self) -> int:
+        """The number of kept features."""
+        return int(np.count_nonzero(self.keep < self.table.shape[1]))
 
     @property
     def task(self) -> Task:
@@ -100,7 +139,7 @@ class Data:
 
     @property
     def n_targets(self) -> int:
-        return int(self.Y.shape[1])
+        return int(self.targets.Y.shape[1])
 
     @cached_property
     def total_weight(self) -> float:
@@ -119,6 +158,29 @@ class Data:
     def choices(self) -> FeatureGroups:
         """What a selector chooses among, and what k counts: the groups, or else each feature alone."""
         return self.feature_groups or FeatureGroups.of_one_feature(self.n_features)
+
+    def choice_scores(self, values: Array, counted: Array, among: Array | None = None) -> Array:
+        """For each of the `choices`, the mean over its features of a score or a squared weight for each column.
+
+        Only the columns of a mask count. A feature counts only for the best of its groups, or of those ``among`` some.
+        """
+        if self.blocks is None:
+            return self.choices.gains(values, counted, among)
+        return self.choices.gains(values * self.blocks.shares, counted * self.blocks.parts, among)
+
+    def pooled(self, values: Array) -> Array:
+        """For each column, the same sum over the columns of its feature."""
+        if self.blocks is None or self.encoding is None:
+            return values
+        return np.asarray(np.bincount(self.encoding.owners, values * self.blocks.shares)[self.encoding.owners])
+
+    def of_table(self, values: Array, combine: Any = np.fmax) -> Array:
+        """For each of the caller's features, by default the largest of a value for each column."""
+        d = self.table.shape[1]
+        combined = np.array(values[:d])
+        if self.encoding is not None:
+            combine.at(combined, self.encoding.owners[d:], values[d:])
+        return combined
 
     def available(self, chosen: Array) -> Array:
         """A mask of the `choices` that have a usable feature beyond those that are chosen."""
@@ -172,13 +234,39 @@ class Data:
         """A copy of Y minus its column means."""
         return np.asarray(self.Y - np.average(self.Y, axis=0, weights=self.sample_weight))
 
-    def with_targets(self, Y: Array) -> Data:
-        """The same data with other values in Y."""
-        return replace(self, targets=replace(self.targets, Y=Y))
+    def residual_targets(self) -> Array:
+        """`centered_targets`, without what the covariates and the kept features explain."""
+        Y = self.centered_targets()
+        return Y if self.adjustment is None else self.adjustment.residuals(Matrix(Y), slice(0)).toarray()
+
+    def adjusted(self, for_kept: bool = True) -> Data:
+        """The same data, in which X has lost what the covariates explain, and by default what the kept features do."""
+        adjustment = self.adjustment
+        if adjustment is None or self.is_adjusted or not (for_kept or adjustment.n_of_covariates):
+            return self
+        is_all = for_kept or not len(self.keep)
+
+        def build() -> Data:
+            X = adjustment.residuals(self.centered()[0], self.keep if is_all else slice(None))
+            return replace(self, X=X, is_centered=True, is_adjusted=is_all)
+
+        return self.cached(("adjusted", is_all), build)
+
+    def with_targets(self, Y: Array, offset: Array | None = None) -> Data:
+        """The same data with other values in Y, and another offset or none. Survival becomes regression."""
+        task = "regression" if self.task == "survival" else self.task
+        return replace(self, targets=replace(self.targets, Y=Y, task=task, time=None, offset=offset))
 
     def without_unusable_columns(self) -> Data:
         """The same data with zeros in the columns that are not usable."""
         return self.cached("without_unusable", lambda: replace(self, X=self.X.scaled(1.0 * self.usable[None, :])))
+
+    def without_spare_levels(self) -> Data:
+        """For a stage that ranks single columns."""
+        if self.blocks is None:
+            return self
+        left_out = np.union1d(self.left_out, np.flatnonzero(self.blocks.is_spare))
+        return self.cached("without_spare_levels", lambda: replace(self, left_out=left_out))
 
     def without_copies(self, signed: bool) -> Data:
         """The same data, in which only one of each group of identical columns is usable.
@@ -188,17 +276,26 @@ class Data:
         """
 
         def build() -> Data | None:
+            owners = np.arange(self.n_features) if self.encoding is None else self.encoding.owners
             preference = np.ones(self.n_features) if self.penalty_weights is None else self.penalty_weights.copy()
             preference[self.keep] = -1.0
-            candidates = np.flatnonzero(self.usable)
-            if groups := self.feature_groups:  # a group needs all of its columns, whoever else has the same
-                candidates = np.setdiff1d(candidates, groups.members[groups.sizes[groups.owners] > 1])
+            candidates = np.flatnonzero(self.of_table(self.usable))
+            if self.has_given_groups:  # a group needs all of its columns, whoever else has the same
+                groups = self.choices
+                n_features = np.bincount(groups.owners, groups.members < self.table.shape[1])
+                candidates = np.setdiff1d(candidates, groups.members[n_features[groups.owners] > 1])
             if not len(candidates):
                 return None
-            first = first_copies(self.X, candidates[np.argsort(preference[candidates], kind="stable")], signed)
+            # The cubes of a feature's columns add up to the same whatever the order of its levels.
+            prints = self.of_table((self._fingerprints * self.usable[:, None]) ** (3 if self.blocks else 1), np.add)
+            first = first_copies(prints, candidates[np.argsort(preference[candidates], kind="stable")], signed)
             if len(first) == len(candidates):
                 return None  # caching ``self`` would keep it alive until the next garbage collection
-            copies = np.setdiff1d(candidates, np.concatenate([first, self.keep]))
+            copies = np.flatnonzero(np.isin(owners, np.setdiff1d(candidates, np.concatenate([first, self.keep]))))
             return replace(self, left_out=np.union1d(self.left_out, copies))
 
         return self.cached(("without_copies", signed), build) or self
+
+    @cached_property
+    def _fingerprints(self) -> Array:
+        return fingerprints(self.X)

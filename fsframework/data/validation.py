@@ -1,4 +1,4 @@
-"""Check the caller's arrays, and build `Data` from them."""
+"""Check the caller's arrays, and build the `Data` of ``solve`` from them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +8,15 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
-from fsframework.data.columns import z_scores
+from fsframework.data.annotated import column_names, in_obs, is_annotated, matrix_of
 from fsframework.data.features import Features, as_features, column_label
 from fsframework.data.group_input import as_feature_groups
 from fsframework.data.targets import Targets, weight_vector
 from fsframework.data.tasks import encode_targets
 from fsframework.data.training import Data
 from fsframework.matrix.interface import Matrix
+from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
-from fsframework.runtime.threads import serial_blas
 
 
 def checked_rows(
@@ -28,71 +28,76 @@ def checked_rows(
     *,
     names: Sequence[str] | None = None,
     as_given: bool = False,
+    covariates: Any = None,
+    offset: Any = None,
+    layer: str | None = None,
 ) -> tuple[Features, Targets]:
     """The caller's arrays as two records with the same rows. ``as_given`` is as in `encode_targets`."""
+    by_row = {"y": y, "sample_weight": sample_weight, "groups": groups, "covariates": covariates, "offset": offset}
+    labelled = X.obs if is_annotated(X) else X
+    if is_annotated(X):
+        by_row = {name: in_obs(X, given, name) for name, given in by_row.items()}
+        X, names = matrix_of(X, layer)
+    elif layer is not None:
+        raise InputError(f"layer={layer!r} needs an AnnData object as X.")
     features = as_features(X, names)
     n, d = features.shape
-    for name, other in {"y": y, "sample_weight": sample_weight, "groups": groups}.items():
-        _require_same_index(X, other, name)
+    for name, other in by_row.items():
+        require_same_index(labelled, other, name)
     if n == 1 and not as_given:
         raise InputError("X has only 1 sample, and features cannot be compared on one sample.")
-    targets = encode_targets(y, task, as_given)
-    for name, rows in {"y": targets, "groups": groups}.items():
-        if rows is not None and len(rows) != n:
-            raise InputError(f"X has {n} rows but {name} has {len(rows)}.")
+    targets = encode_targets(by_row["y"], task, as_given)
+    groups, covariates = by_row["groups"], _as_covariates(by_row["covariates"], features)
+    for name, rows in {"y": targets, "groups": groups, "covariates": covariates and covariates.values}.items():
+        if rows is not None and (length := rows.shape[0] if name == "covariates" else len(rows)) != n:
+            raise InputError(f"X has {n} rows but {name} has {length}.")
     r = len(targets.names)
     require_memory(6 * d * r, f"A model of {d:,} features and {r:,} classes or labels")
-    if groups is not None:
-        targets = replace(targets, groups=_group_numbers(groups))
-    return features, targets.weighted(sample_weight)
+    targets = replace(targets, groups=None if groups is None else _group_numbers(groups), covariates=covariates)
+    return features, targets.with_offset(by_row["offset"]).weighted(by_row["sample_weight"])
+
+
+def _as_covariates(given: Any, features: Features) -> Features | None:
+    """A table or a column of any type, or the names of some features."""
+    if given is None or (isinstance(given, list | tuple) and not given):
+        return None
+    if names := column_names(given, features.shape[0]):
+        return features.columns(features.positions(names, "covariates"))
+    if not (isinstance(given, Features) or hasattr(given, "columns") or is_sparse(given)):
+        from pandas import DataFrame
+
+        given = given.to_frame() if hasattr(given, "to_frame") else DataFrame(given).infer_objects()
+    try:
+        return as_features(given)
+    except InputError as error:
+        raise InputError(f"In covariates: {error}") from None
 
 
 def given_data(
-    X: Any, Y: Any, task: str = "auto", sample_weight: Any = None, class_weight: Any = None, feature_groups: Any = None
+    X: Any,
+    Y: Any,
+    task: str = "auto",
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    feature_groups: Any = None,
+    offset: Any = None,
 ) -> Data:
     """Data for ``solve``: checked, and otherwise as given."""
-    features, targets = checked_rows(X, Y, task, sample_weight, as_given=True)
+    features, targets = checked_rows(X, Y, task, sample_weight, as_given=True, offset=offset)
     features, targets = counted_rows(features, targets.weighted(class_weight=class_weight))
+    if features.levels:
+        column = column_label(min(features.levels), features.given_names)
+        raise InputError(
+            f"X is not numeric in {column}. solve takes numbers as they are: encode it, or use a selector."
+        )
     features = replace(features, values=features.values.astype(float, copy=False))
-    data = Data(Matrix(features.values), features, targets, feature_groups=as_feature_groups(feature_groups, features))
+    groups = as_feature_groups(feature_groups, features)
+    data = Data(Matrix(features.values), features, targets, feature_groups=groups, has_given_groups=groups is not None)
     if not (is_finite := np.isfinite(data.squared_norms())).all():
         features.require_finite()
         column = column_label(int(np.argmin(is_finite)), features.given_names)
         raise InputError(f"The values in {column} of X are too large to square. Scale the column.")
     return data
-
-
-def selection_data(X: Any, y: Any, *, task: str = "auto", sample_weight: Any = None, **options: Any) -> Data:
-    """`training_data` from the caller's arrays."""
-    return training_data(*checked_rows(X, y, task, sample_weight), **options)
-
-
-@serial_blas()
-def training_data(
-    features: Features,
-    targets: Targets,
-    *,
-    standardize: bool = True,
-    class_weight: Any = None,
-    keep: Any = None,
-    penalty_weights: Any = None,
-    feature_groups: Any = None,
-) -> Data:
-    """Data for a recipe, with X z-scored unless ``standardize`` is false."""
-    features, targets = counted_rows(features, targets.weighted(class_weight=class_weight))
-    targets = targets.without_absent_classes()
-    if not len(targets) or ((targets.Y[-1] == targets.Y[0]).all() and (targets.Y[0] == targets.Y).all()):
-        raise InputError("The training rows with a positive weight hold only one class or value of y.")
-    features.require_finite()
-    lowest, highest = features.ranges
-    if not (lowest < highest).any():
-        raise InputError("Every column of X is constant, so there is nothing to choose between.")
-    X = z_scores(features.compact, targets.sample_weight, lowest, highest) if standardize else Matrix(features.compact)
-    kept, weights = features.positions(keep, "keep"), per_feature_weights(penalty_weights, features)
-    groups = as_feature_groups(feature_groups, features)
-    return Data(
-        X, features, targets, kept, weights, is_centered=standardize, feature_groups=groups and groups.apart(kept)
-    )
 
 
 def counted_rows(features: Features, targets: Targets) -> tuple[Features, Targets]:
@@ -115,7 +120,7 @@ def per_feature_weights(weights: Any, features: Features) -> Array | None:
     return weight_vector(weights, features.shape[1], "penalty_weights", may_be_infinite=True)
 
 
-def _require_same_index(X: Any, other: Any, name: str) -> None:
+def require_same_index(X: Any, other: Any, name: str) -> None:
     """Refuse two pandas objects of one length whose rows are labelled differently."""
     if hasattr(X, "iloc") and hasattr(other, "iloc") and len(X) == len(other) and not X.index.equals(other.index):
         raise InputError(

@@ -107,9 +107,9 @@ class SIF(RecipeSelector):
         params = {"hsic.share": self.share, "cmi.eta": self.eta, "cmi.bins": self.bins}
         return load_recipe("sif", params | {"hsic.normalize": self.normalize, "cmi.normalize": self.normalize})
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:  # type: ignore[override]
+    def fit(self, X: Any, y: Any, *, covariates: Any = None, **fit_params: Any) -> Self:  # type: ignore[override]
         """Choose the features. The counts have no weighted form, so ``sample_weight`` is refused."""
-        super().fit(X, y, **fit_params)
+        super().fit(X, y, covariates=covariates, **fit_params)
         for name in ("semantic_scores", "inconsistency", "inconsistent_instances"):
             setattr(self, f"{name}_", self.diagnostics_[name])
         return self

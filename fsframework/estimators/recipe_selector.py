@@ -17,14 +17,19 @@ from fsframework.base.errors import InputError
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
+from fsframework.data.annotated import is_annotated, with_variables
+from fsframework.data.features import Features
+from fsframework.data.frames import is_numeric
+from fsframework.data.preparing import training_data
 from fsframework.data.training import Data
-from fsframework.data.validation import selection_data
+from fsframework.data.validation import checked_rows
 from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
-from fsframework.terms.base import term_name, walk
+from fsframework.terms.base import implied_task, term_name, walk
 
 _DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights", "feature_groups")
+_LATER_RESULTS = ("selected_groups_", "group_members_", "encoded_weights_", "_layer", "_is_mixed")
 
 
 class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,40 +43,83 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """The parameters that shape the training data rather than the recipe."""
         return {name: getattr(self, name) for name in _DATA_OPTIONS if hasattr(self, name)}
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+        layer: str | None = None,
+    ) -> Self:
         """Choose the features.
 
         Parameters
         ----------
-        X : array, DataFrame or sparse matrix of shape (n, d)
+        X : array, sparse matrix, pandas or polars frame, or AnnData object, of shape (n, d)
+            It may have empty cells, and a frame may have text, categories, booleans and dates. With an AnnData object,
+            the other arguments may name columns of its ``obs``.
         y : array of shape (n,) or (n, r)
-            Classes, 0/1 or -1/+1 labels, or real values.
+            Classes, 0/1 or -1/+1 labels, real values, or events and times.
         sample_weight : array of shape (n,), optional
+        covariates : column or frame of any types, or names of features, optional
+            What to adjust for, such as age or batch. They do not count towards k.
+        offset : array of shape (n,) or (n, r), optional
+            Added to a model's predictions.
+        layer : str, optional
+            The layer of an AnnData object, or "raw".
         """
         stages = self.stages()
-        data = selection_data(X, y, task=self.task, sample_weight=sample_weight, **self.data_options())
-        return self._fit_stages(X, data, stages, self.n_features_to_select)
+        by_row = {"covariates": covariates, "offset": offset, "layer": layer}
+        rows = checked_rows(X, y, implied_task(stages, self.task), sample_weight, **by_row)
+        return self._fit_stages(
+            X, layer, training_data(*rows, **self.data_options()), stages, self.n_features_to_select
+        )
 
-    def _fit_stages(self, X: Any, data: Data, stages: list[Stage], k: Any) -> Self:
+    def _fit_stages(self, X: Any, layer: str | None, data: Data, stages: list[Stage], k: Any) -> Self:
         selection = run_recipe(stages, data, choice_count(k, data))
-        validate_data(self, X if hasattr(X, "columns") else data.raw, skip_check_array=True)
+        is_frame = hasattr(X, "columns") and not isinstance(X, Features)
+        validate_data(self, X if is_frame else data.table.values, skip_check_array=True)
+        if is_annotated(X):
+            self.feature_names_in_ = np.array(data.table.names, dtype=object)
         for name, value in vars(selection).items():
             setattr(self, f"{name}_", value)
         self.group_members_ = selection.selected_groups
         self.selected_groups_ = None if self.group_members_ is None else list(self.group_members_)
         self.task_, self.target_names_ = data.task, data.target_names
         self.recipe_ = {"stages": describe(stages)}
+        self._layer, self._is_mixed = layer, is_frame and not is_numeric(X)
         return self
 
+    def transform(self, X: Any) -> Any:
+        """The selected columns, as the caller gave them.
+
+        After a fit on a frame that is not all numbers, a frame gives a frame. An AnnData object gives one too.
+        """
+        kept = self.get_support(indices=True)
+        if is_annotated(X):
+            return with_variables(X, self._layer, kept, getattr(self, "feature_names_in_", self.n_features_in_))
+        if not (self._is_mixed and hasattr(X, "columns")):
+            return super().transform(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept.tolist()]
+
     def features_by_class(self) -> dict[Any, dict[str, float]]:
-        """For each class, label or output, the selected features that serve it and their weights, largest first."""
+        """For each class, label or output, the selected features that mark it and their weights, largest first.
+
+        A feature marks the classes or labels for which its weight is positive and at least half of its largest. For
+        outputs, the sign does not matter. Each gets at least its own best feature.
+        """
         check_is_fitted(self, "selected_")
         if self.weights_ is None:
             raise InputError("The recipe has no model, so it has no weights by class.")
         names, weights = self.get_feature_names_out(), self.weights_[np.sort(self.selected_)]
+        sizes = weights if self.task_ in ("classes", "multilabel") else np.abs(weights)
+        marks = (sizes > 0) & ((2 * sizes >= sizes.max(axis=1, keepdims=True)) | (sizes == sizes.max(axis=0)))
         return {
-            target: {names[j]: float(column[j]) for j in np.argsort(-np.abs(column), kind="stable") if column[j]}
-            for target, column in zip(self.target_names_.tolist(), weights.T, strict=True)
+            target: {names[j]: float(weights[j, c]) for j in np.argsort(-sizes[:, c], kind="stable") if marks[j, c]}
+            for c, target in enumerate(self.target_names_.tolist())
         }
 
     def _get_support_mask(self) -> Array:
@@ -82,7 +130,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -102,7 +150,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         parameters = inspect.signature(type(self)).parameters.values()
         state = {each.name: each.default for each in parameters if each.default is not each.empty} | state
         if "selected_" in state:
-            state = {"selected_groups_": None, "group_members_": None} | state
+            state = dict.fromkeys(_LATER_RESULTS) | state
         super().__setstate__(state)
 
 
@@ -120,7 +168,7 @@ class FeatureSelector(RecipeSelector):
         Overrides of the recipe, such as ``{"class_laplacian.strength": 2}``. A search can also set one of
         them as ``params__class_laplacian.strength``.
     keep : list of str or int, optional
-        Covariates that are always selected and never penalised. They count towards k.
+        Features that are always selected, never penalised, and adjusted for. They count towards k.
     penalty_weights : array of shape (d,) or dict by feature, optional
         A factor on each feature's sparsity penalty. Infinity keeps a feature out of the model.
     feature_groups : array of shape (d,), dict or Path, optional
@@ -129,7 +177,7 @@ class FeatureSelector(RecipeSelector):
     class_weight : "balanced" or dict, optional
     standardize : bool
         Z-score the columns internally. ``transform`` always returns the caller's own values.
-    task : {"auto", "classes", "multilabel", "regression"}
+    task : {"auto", "classes", "multilabel", "regression", "survival"}
 
     Attributes
     ----------
@@ -145,9 +193,11 @@ class FeatureSelector(RecipeSelector):
     scores_ : ndarray of shape (d,)
         Each feature's score from the stage that chose it, or else from the last stage.
     weights_ : ndarray of shape (d, r) or None
-        The weights of the recipe's last model, on the scale of the z-scores.
+        The weights of the recipe's last model, on the scale of the z-scores. A category has the norm over its levels.
+    encoded_weights_ : dict or None
+        If X had categories or empty cells, the weights of each selected feature's encoded columns, by both names.
     chosen_by_ : ndarray of shape (k,)
-        The name of the stage that chose each selected feature, or ``keep`` or ``constant``.
+        The name of the stage that chose each selected feature, or ``keep``, ``redundant`` or ``constant``.
     inactive_ : ndarray of shape (k,)
         True for the selected features that only fill the budget: the model gave them no weight.
     diagnostics_ : dict

@@ -11,7 +11,8 @@ from sklearn.model_selection import ParameterGrid
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.config.recipes import load_recipe
-from fsframework.data.validation import checked_rows, training_data
+from fsframework.data.preparing import training_data
+from fsframework.data.validation import checked_rows
 from fsframework.estimators.recipe_selector import RecipeSelector
 from fsframework.judging.judges import Judge, make_judge
 from fsframework.judging.problems import Problem, Split
@@ -19,6 +20,7 @@ from fsframework.judging.workers import run_jobs
 from fsframework.selection.counts import feature_counts
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
+from fsframework.terms.base import implied_task
 
 
 class FeatureSelectorCV(RecipeSelector):
@@ -89,19 +91,33 @@ class FeatureSelectorCV(RecipeSelector):
         overrides = getattr(self, "best_params_", {}) if overrides is None else overrides
         return load_recipe(self.recipe, {**(self.params or {}), **overrides})
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
-        """Search the grid, and select with the best candidate. Rows of one group stay in one fold."""
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+        layer: str | None = None,
+    ) -> Self:
+        """Search the grid, and select with the best candidate. Rows of one group stay in one fold.
+
+        The other arguments are as in `FeatureSelector.fit`.
+        """
         grid = list(ParameterGrid(self.param_grid or {}))
         recipes = [self.stages(overrides) for overrides in grid]
-        problem = Problem(*checked_rows(X, y, self.task, sample_weight, groups))
+        by_row = {"covariates": covariates, "offset": offset, "layer": layer}
+        problem = Problem(*checked_rows(X, y, implied_task(recipes, self.task), sample_weight, groups, **by_row))
         data = training_data(problem.features, problem.targets, **self.data_options())
         counts = [
-            count for count in feature_counts(self.n_features_to_select, len(data.choices)) if count >= len(data.keep)
+            count for count in feature_counts(self.n_features_to_select, len(data.choices)) if count >= data.n_kept
         ]
         if not counts:
-            raise InputError(f"keep names {len(data.keep)} features, which is more than any n_features_to_select.")
+            raise InputError(f"keep names {data.n_kept} features, which is more than any n_features_to_select.")
         splits = problem.splits(self.cv, self.n_repeats, self.random_state)
-        judge = make_judge(problem, splits, self.model, self.scoring, self.class_weight)
+        judge = make_judge(problem, splits, self.model, self.scoring, self.class_weight, recipes)
         # Where most folds test one class, there is no AUC. Accuracy on balanced test rows sees a rare class too.
         is_balanced = self.scoring is None and problem.task == "classes" and not problem.folds_vary(splits)
         row_weights = problem.targets.weighted(class_weight="balanced").sample_weight if is_balanced else None
@@ -124,7 +140,7 @@ class FeatureSelectorCV(RecipeSelector):
             "mean_score": means.ravel(),
             "std_score": scores.std(axis=0).ravel(),
         }
-        return self._fit_stages(X, data, recipes[candidate], self.n_features_)
+        return self._fit_stages(X, layer, data, recipes[candidate], self.n_features_)
 
 
 def _score_grid(

@@ -21,6 +21,7 @@ from fsframework.evaluation.selecting import (
     resolved,
     selections,
     shared_class_weight,
+    stages_of,
     takes_a_count,
 )
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
@@ -40,6 +41,9 @@ def evaluate(
     n_repeats: int = 1,
     groups: Any = None,
     sample_weight: Any = None,
+    covariates: Any = None,
+    offset: Any = None,
+    layer: str | None = None,
     class_weight: Any = None,
     model: Any = None,
     scoring: Any = None,
@@ -49,7 +53,7 @@ def evaluate(
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> pandas.DataFrame:
-    """Score selectors on rows that took no part in imputation, scaling, selection or tuning.
+    """Score selectors on rows that took no part in encoding, imputation, scaling, adjustment, selection or tuning.
 
     The controls "all features" and "random features" are always included. A selector that fails on a fold is
     reported in the result and by a warning, and the rest goes on.
@@ -65,20 +69,24 @@ def evaluate(
         Counts or fractions. Counts above a data set's width are skipped. By default, a selector that holds a
         count keeps it, and any other gets those of 10, 20, 30, 50 and 100 that are below the width, or else half of it.
     cv : int or splitter
-        A number of shuffled folds, which are stratified for classes and keep ``groups`` whole.
+        A number of shuffled folds, which are stratified for classes or events and keep ``groups`` whole.
     n_repeats : int
     groups : array of shape (n,), optional
     sample_weight : array of shape (n,), optional
         For the selectors, the models and the metrics.
+    covariates, offset, layer : optional
+        As in `FeatureSelector.fit`. The models get the covariates and the offset as further columns.
     class_weight : "balanced" or dict, optional
         For the default models. By default, the class weights that all selectors share.
     model : estimator or dict of them, optional
-        By default a linear SVM and 1-NN for classes, `MLkNN` for labels and ridge for regression.
+        By default a linear SVM and 1-NN for classes, `MLkNN` for labels, ridge for regression and a Cox model for
+        survival. If a selector has the loss ``poisson``, a Poisson model.
     scoring : scorer, its name, or a list or dict of them, optional
-        By default AUC and accuracy for classes, four metrics for labels, and R2 for regression.
+        By default AUC and accuracy for classes, four metrics for labels, R2 for regression, D2 for counts and
+        concordance for survival.
     reference : str, optional
         The selector that differences are taken against. By default, the first.
-    task : {"auto", "classes", "multilabel", "regression"}
+    task : {"auto", "classes", "multilabel", "regression", "survival"}
     per_fold : bool
         Return each fold's score instead of the summary.
     random_state : int
@@ -95,10 +103,12 @@ def evaluate(
         raise InputError(f"reference must be one of {[*candidates, ALL, RANDOM]}, not {reference!r}.")
     selectors, jobs = list(candidates.values()), []
     class_weight = shared_class_weight(selectors) if class_weight is None else class_weight
-    for dataset, problem in make_problems(X, y, groups, own_task(selectors, task), sample_weight).items():
+    by_row = {"groups": groups, "sample_weight": sample_weight, "covariates": covariates, "offset": offset}
+    for dataset, problem in make_problems(X, y, own_task(selectors, task), layer=layer, **by_row).items():
         check_class_weights(selectors, problem)
         d, splits = problem.X.shape[1], problem.splits(cv, n_repeats, random_state)
-        judge, kept = make_judge(problem, splits, model, scoring, class_weight), kept_by_any(selectors, problem)
+        judge = make_judge(problem, splits, model, scoring, class_weight, stages_of(selectors))
+        kept = kept_by_any(selectors, problem)
         grouped = {name: groups_of(selector, problem) for name, selector in candidates.items()}
         counts = {name: _counts(selector, k, len(grouped[name] or range(d))) for name, selector in candidates.items()}
         counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(set().union(*counts.values()))}}

@@ -57,6 +57,9 @@ def stability(
     n_permutations: int = 3,
     groups: Any = None,
     sample_weight: Any = None,
+    covariates: Any = None,
+    offset: Any = None,
+    layer: str | None = None,
     task: str = "auto",
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -76,14 +79,17 @@ def stability(
     n_permutations : int
         How often all of that is repeated with permuted labels.
     groups, sample_weight : array of shape (n,), optional
-    task : {"auto", "classes", "multilabel", "regression"}
+    covariates, offset, layer : optional
+        As in `FeatureSelector.fit`.
+    task : {"auto", "classes", "multilabel", "regression", "survival"}
     random_state : int
     n_jobs : int, optional
     """
     if n_resamples < 2 or n_permutations < 1 or not 0 < fraction < 1:
         raise InputError("stability needs at least 2 resamples, 1 permutation, and a fraction between 0 and 1.")
     selector, random = resolved(selector), np.random.default_rng(random_state)
-    problem = make_problem(X, y, groups, own_task([selector], task), sample_weight)
+    others = {"covariates": covariates, "offset": offset, "layer": layer}
+    problem = make_problem(X, y, groups, own_task([selector], task), sample_weight, **others)
     check_class_weights([selector], problem)
     problem = Problem(*counted_rows(problem.features, problem.targets))
     _require_two_classes_in_each_half(problem)
@@ -137,8 +143,8 @@ def _pair(problem: Problem, fraction: float, random: np.random.Generator) -> tup
     """Spread the units of each class over [0, 1) in random order, and take a subset from either end."""
     units = _units(problem)
     strata = np.zeros(units.max() + 1, dtype=np.intp)
-    if problem.task == "classes":  # a group counts towards the rarest class that it holds
-        _, codes, counts = np.unique(problem.y, return_inverse=True, return_counts=True)
+    if problem.targets.strata is not None:  # a group counts towards the rarest class that it holds
+        _, codes, counts = np.unique(problem.targets.strata, return_inverse=True, return_counts=True)
         np.maximum.at(strata, units, np.argsort(np.argsort(-counts, kind="stable"))[codes])
     places = np.empty(len(strata))
     for stratum in np.unique(strata):

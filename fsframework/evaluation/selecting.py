@@ -17,12 +17,13 @@ from fsframework.base.errors import InputError
 from fsframework.data.features import default_names
 from fsframework.data.group_input import as_feature_groups
 from fsframework.data.groups import FeatureGroups
-from fsframework.data.validation import training_data
+from fsframework.data.preparing import training_data
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
 from fsframework.judging.problems import Problem
 from fsframework.selection.counts import choice_count
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
+from fsframework.terms.base import implied_task
 
 _COUNT_PARAMETERS = ("n_features_to_select", "k", "max_features")
 
@@ -64,12 +65,24 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
             spent += perf_counter() - started
             yield selected, spent
         return
+    # Our own selector encodes for itself. Any other gets numbers, and selects a category by any of its levels.
+    is_ours = isinstance(selector, RecipeSelector) and problem.features.needs_encoding
+    X, owners = (problem.features, np.arange(problem.X.shape[1])) if is_ours else problem.for_estimators()
     for count in counts:
         started = perf_counter()
-        fitted = _prepared(selector, count, problem).fit(
-            problem.for_estimators(), problem.y, **_weight_argument(selector, problem)
-        )
-        yield _support(fitted, problem.X.shape[1]), perf_counter() - started
+        fitted = _prepared(selector, count, problem).fit(X, problem.y, **_row_arguments(selector, problem))
+        yield np.unique(owners[_support(fitted, len(owners))]), perf_counter() - started
+
+
+def stages_of(selectors: Iterable[Any]) -> list[Stage]:
+    """Of those among some selectors that are ours."""
+    stages: list[Stage] = []
+    for last in map(_last_step, selectors):
+        if isinstance(last, ResolvedRecipe):
+            stages += last.stages
+        elif isinstance(last, RecipeSelector):
+            stages += last.stages()
+    return stages
 
 
 def _last_step(selector: Any) -> Any:
@@ -84,20 +97,20 @@ def _options(selector: Any) -> dict[str, Any]:
     return last.data_options() if isinstance(last, RecipeSelector) else {}
 
 
-def _weight_argument(selector: Any, problem: Problem) -> dict[str, Array]:
-    if problem.targets.sample_weight is None:
-        return {}
-    last = _last_step(selector)
+def _row_arguments(selector: Any, problem: Problem) -> dict[str, Any]:
+    """The weights, the covariates and the offset, as far as the selector's ``fit`` takes them."""
+    last, arguments = _last_step(selector), {}
     # These two pass what they are given on to their estimator.
     taker = last.estimator if type(last) in (RFE, SelectFromModel) else last
-    if not has_fit_parameter(taker, "sample_weight"):
-        warnings.warn(f"{type(last).__name__} takes no sample_weight, so only its judges use them.", stacklevel=2)
-        return {}
-    return {
-        "sample_weight"
-        if last is selector
-        else f"{selector.steps[-1][0]}__sample_weight": problem.targets.sample_weight
-    }
+    prefix = "" if last is selector else f"{selector.steps[-1][0]}__"
+    for name in ("sample_weight", "covariates", "offset"):
+        if (given := getattr(problem.targets, name)) is None:
+            continue
+        if has_fit_parameter(taker, name):
+            arguments[prefix + name] = given
+        else:
+            warnings.warn(f"{type(last).__name__} takes no {name}, so only its judges use them.", stacklevel=2)
+    return arguments
 
 
 def takes_a_count(selector: Any) -> bool:
@@ -150,12 +163,12 @@ def check_class_weights(selectors: Iterable[Any], problem: Problem) -> None:
             problem.targets.weighted(class_weight=class_weight)
 
 
-def own_task(selectors: Iterable[Any], task: str) -> str:
-    """The task that the caller or the selectors have named, which must agree."""
+def own_task(selectors: Sequence[Any], task: str) -> str:
+    """The task that the caller or the selectors have named, which must agree. Otherwise one that a term implies."""
     named = {task, *(getattr(_last_step(selector), "task", "auto") for selector in selectors)} & set(get_args(Task))
     if len(named) > 1:
         raise InputError(f"The task is given both as {' and as '.join(sorted(named))}.")
-    return named.pop() if named else task
+    return named.pop() if named else implied_task(stages_of(selectors), task)
 
 
 def _prepared(selector: Any, count: int | None, problem: Problem) -> Any:

@@ -6,23 +6,26 @@ from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from fsframework.base.aliases import Task
 from fsframework.base.errors import InputError, nearest_hint
+from fsframework.data.annotated import is_annotated
+from fsframework.data.encoding import MISSING
 from fsframework.files.dataset import Dataset
 from fsframework.files.formats.bundled import BUNDLED_TASKS, read_bundled
-from fsframework.files.names import counted, listed, stem
+from fsframework.files.names import counted, folded, listed, stem
 from fsframework.files.request import Request
 from fsframework.files.tables.table import Table
 
 # Each module has `read(path, request)`. It returns a Table if the targets are among named columns, and a
 # Dataset if the format itself says what they are. A module is imported when its format is first read.
 FORMATS = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ""], "delimited"),
-    **dict.fromkeys([".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz", ".data.gz", ".dat.gz"], "delimited"),
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".raw", ""], "delimited"),
+    **dict.fromkeys([".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz", ".data.gz", ".dat.gz", ".raw.gz"], "delimited"),
+    **dict.fromkeys([".gct", ".gct.gz"], "gct"),
     **dict.fromkeys([".arff", ".arff.gz"], "arff"),
     **dict.fromkeys([".svm", ".svmlight", ".libsvm", ".svm.gz", ".svmlight.gz", ".libsvm.gz"], "svmlight"),
     **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
@@ -35,12 +38,16 @@ _GENE_AS_DATE = re.compile(r"\d\d?-(Mar|Sep|Dec|Oct)")
 
 
 def load(
-    source: str | PathLike[str],
+    source: Any,
     target: str | Iterable[str] | None = None,
     *,
     labels: str | PathLike[str] | None = None,
     features_in_rows: bool | None = None,
     groups: str | None = None,
+    event: str | None = None,
+    adjust: str | Iterable[str] = (),
+    offset: str | None = None,
+    layer: str | None = None,
     ignore: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     encoding: str = "utf-8-sig",
@@ -54,8 +61,8 @@ def load(
 
     Parameters
     ----------
-    source : str or path
-        Delimited text, ARFF or svmlight (each also gzipped); an xlsx, Parquet, MATLAB, npz or h5ad file; or
+    source : str, path or AnnData object
+        Delimited text, GCT, ARFF or svmlight (each also gzipped); an xlsx, Parquet, MATLAB, npz or h5ad file; or
         one of "breast_cancer", "diabetes", "digits", "iris" and "wine".
     target : str or list of str, optional
         The target column or columns; in a MATLAB or npz file, the variable; in an h5ad file, columns of
@@ -69,6 +76,14 @@ def load(
         ``labels``, each row of a table is a sample.
     groups : str, optional
         A column of group ids for grouped folds. It is never a feature.
+    event : str, optional
+        The column that is 1 for an event and 0 for a censored time. The target is then the time.
+    adjust : list of str
+        Columns to adjust for. They become ``covariates``, and are never features.
+    offset : str, optional
+        A column that is added to a model's predictions.
+    layer : str, optional
+        The layer of an h5ad file, or "raw".
     ignore : list of str
         Columns to leave out.
     categorical : list of str
@@ -79,7 +94,7 @@ def load(
         The decimal mark, for numbers such as 1,234. The other mark may then group thousands.
     header : bool, optional
         Whether the first row of ``source`` names the columns, where its cells do not show it.
-    task : {"auto", "classes", "multilabel", "regression"}
+    task : {"auto", "classes", "multilabel", "regression", "survival"}
         What the targets are.
     sheet, labels_sheet : str, optional
         The sheet of ``source`` and of ``labels``, for a workbook with several tables. With ``labels_sheet``,
@@ -105,12 +120,18 @@ def load(
         raise InputError(f"Unknown task {task!r}. {nearest_hint(str(task), tasks)}")
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    if not isinstance(source, str | PathLike):
-        raise InputError(f"load takes a path or a bundled data set's name, not a {type(source).__name__}.")
+    if not (isinstance(source, str | PathLike) or is_annotated(source)):
+        raise InputError(
+            f"load takes a path, an AnnData object or a bundled data set's name, not a {type(source).__name__}."
+        )
     request = Request(
         target=_as_names(target),
         features_in_rows=features_in_rows,
         groups=groups,
+        event=event,
+        adjust=_as_names(adjust),
+        offset=offset,
+        layer=layer,
         ignore=_as_names(ignore),
         categorical=_as_names(categorical),
         encoding=encoding,
@@ -121,7 +142,7 @@ def load(
     )
     labels = source if labels is None and labels_sheet is not None else labels
     try:
-        dataset = _load(Path(source), None if labels is None else Path(labels), labels_sheet, request)
+        dataset = _load(source, None if labels is None else Path(labels), labels_sheet, request)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
     except MemoryError as error:
@@ -136,21 +157,33 @@ def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def _load(path: Path, labels: Path | None, labels_sheet: str | None, request: Request) -> Dataset:
+def _load(source: Any, labels: Path | None, labels_sheet: str | None, request: Request) -> Dataset:
     from fsframework.files.tables.assembling import assemble
     from fsframework.files.tables.joining import join_labels, starts_with_a_sample
 
+    path = Path("cells.h5ad" if is_annotated(source) else source)
+    if request.layer is not None and FORMATS.get(_suffix(path)) != "h5ad":
+        raise InputError(f"{path.name} is not an h5ad file, so it has no layer {request.layer!r}.")
     if labels is not None and labels.suffix.lower() == ".xml":
         if FORMATS.get(_suffix(path)) != "arff":
             raise InputError(f"An XML file names the labels of an ARFF file, which {path.name} is not.")
         request, labels = replace(request, label_names=labels.expanduser()), None
     request = replace(request, has_labels_table=labels is not None)
-    bundled = str(path) in BUNDLED_TASKS and not path.is_file()
-    contents = read_bundled(str(path), request.target) if bundled else _read(path, request)
+    contents: Table | Dataset
+    if is_annotated(source):
+        contents = import_module("fsframework.files.formats.h5ad").from_cells(source, None, request.layer)
+    elif str(path) in BUNDLED_TASKS and not path.is_file():
+        contents = read_bundled(str(path), request.target)
+    else:
+        contents = _read(path, request)
     if isinstance(contents, Dataset):
         if labels is not None:
             raise InputError(f"{path} has no sample names by which to match the labels in {labels}.")
         return contents
+    if contents.was_transposed:
+        request = replace(request, features_in_rows=False)
+    if labels is not None or request.features_in_rows:
+        contents, request = _without_ignored_columns(contents, request)
     if labels is None:
         return assemble(contents.transposed() if request.features_in_rows else contents, request)
     labels_request = replace(request, header=None, sheet=labels_sheet)
@@ -159,6 +192,16 @@ def _load(path: Path, labels: Path | None, labels_sheet: str | None, request: Re
         label_table = _read_labels(labels, replace(labels_request, header=False))
     features, label_table = join_labels(contents, label_table, request.features_in_rows)
     return assemble(features, request, label_table)
+
+
+def _without_ignored_columns(table: Table, request: Request) -> tuple[Table, Request]:
+    """Where features may be in rows, a column to leave out has to go before the columns become samples."""
+    wanted = set(map(folded, request.ignore))
+    if not (ignored := [name for name in table.frame.columns[1:] if folded(name) in wanted]):
+        return table, request
+    table.notes.append(f"Left out {listed(ignored)}, as asked.")
+    others = tuple(name for name in request.ignore if folded(name) not in map(folded, ignored))
+    return replace(table, frame=table.frame.drop(columns=ignored)), replace(request, ignore=others)
 
 
 def _read_labels(path: Path, request: Request) -> Table:
@@ -192,11 +235,20 @@ def _suffix(path: Path) -> str:
 
 def _summarize(dataset: Dataset) -> None:
     X, y = dataset
-    source = dataset.sources[0].name if dataset.sources else f"the bundled data set {dataset.name}"
+    source = f"the bundled data set {dataset.name}" if dataset.name in BUNDLED_TASKS else dataset.name
+    source = dataset.sources[0].name if dataset.sources else source
     targets = f"the target {y.name!r}" if y.ndim == 1 else counted(y.shape[1], "target")
-    size = f"{counted(X.shape[0], 'sample')}, {counted(X.shape[1], 'feature')}"
+    targets = (
+        "the time {!r} with the event {!r}".format(*y.columns)
+        if dataset.task == "survival" and y.ndim == 2
+        else targets
+    )
+    n_features = X.shape[1] - sum(len(columns) - 1 for columns in dataset.categories.values())
+    size = f"{counted(X.shape[0], 'sample')}, {counted(n_features, 'feature')}"
     dataset.notes.insert(0, f"Read {size} and {targets} from {source}.")
     if dates := list(filter(_GENE_AS_DATE.fullmatch, dataset.feature_names)):
         dataset.notes.append(f"The names {listed(dates)} may be genes, such as SEPT2, that a spreadsheet made dates.")
-    if empty := int(np.isnan(X.data if hasattr(X, "nnz") else X.to_numpy()).sum()):
+    values, missing = X if hasattr(X, "nnz") else X.to_numpy(), {f"{name}={MISSING}" for name in dataset.categories}
+    marks = [j for j, name in enumerate(dataset.feature_names) if name in missing] if missing else []
+    if empty := int(np.isnan(X.data if hasattr(X, "nnz") else values).sum() + values[:, marks].sum()):
         dataset.notes.append(f"The features have {counted(empty, 'empty cell')}.")

@@ -15,6 +15,12 @@ IDENTIFIER_NAME = re.compile(
 )
 # These also name measurements, so such a column is an identifier only if its values agree.
 POSSIBLE_IDENTIFIER_NAME = re.compile(r"sample|patient|subject|name|index|row|no\.?|nr|#|gene|probe", re.I)
+# Columns that describe a study's design, and so are a target only if they are named.
+DESIGN_NAME = re.compile(
+    r"(is[ _.]?)?(train(ing)?|test|valid(ation)?|holdout)([ _.]?set)?|(sub)?set|split|fold|batch|plate", re.I
+)
+TIME_NAME = re.compile(r"(.*[ _.])?(fu|surv(ival)?)?time|(os|pfs|dfs|rfs)[ _.](days|months|years)", re.I)
+EVENT_NAME = re.compile(r"(.*[ _.])?(event|censor(ed|ing)?)|(fu|vital|os|pfs|dfs|rfs)?[ _.]?status|dead|death|os", re.I)
 GENE_NAME = re.compile(r"(gene|probe(set)?|transcript|#?otu)s?([ _.]?(id|name|symbol))?|id_ref|symbol", re.I)
 
 

@@ -14,6 +14,10 @@ class Request:
     target: tuple[str, ...] = ()
     features_in_rows: bool | None = None
     groups: str | None = None
+    event: str | None = None
+    adjust: tuple[str, ...] = ()
+    offset: str | None = None
+    layer: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     encoding: str = "utf-8-sig"
@@ -23,3 +27,8 @@ class Request:
     sheet: str | None = None
     label_names: Path | None = None
     has_labels_table: bool = False
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that are given a role other than target or feature."""
+        return [*filter(None, [self.groups, self.event, self.offset]), *self.adjust]

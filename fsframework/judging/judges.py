@@ -8,20 +8,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, hstack, issparse
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import PoissonRegressor, Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from fsframework.base.aliases import Array, Task
+from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.data.encoding import encoded
+from fsframework.data.features import Features
 from fsframework.judging.linear_svm import LinearSVM
 from fsframework.judging.metrics import BINARY_SCORERS, default_scorers, named_scorer
 from fsframework.judging.mlknn import WeightedMLkNN
 from fsframework.judging.nearest_neighbor import NearestNeighbor
 from fsframework.judging.problems import Problem, Split
+from fsframework.judging.survival import CoxModel
 from fsframework.runtime.threads import serial_blas
+from fsframework.terms.base import walk
 
 
 @dataclass
@@ -43,11 +47,12 @@ class Judge:
 
     @serial_blas()
     def scores(self, train: Problem, test: Problem, columns: Array) -> list[float]:
-        """One score for each of `metric_names`, on the z-scores of some columns."""
+        """One score for each of `metric_names`, on the z-scores of some features, the covariates and the offset."""
         weights = train.targets.weighted(class_weight=self.class_weight).sample_weight
         # Only the weights' ratios count, so that their unit does not change how strongly a model is regularised.
         weights = None if weights is None else weights / weights.mean()
-        X_train, X_test = _z_scores(train.X[:, columns], test.X[:, columns], weights)
+        X_train, X_test = _inputs(train, test, columns)
+        X_train, X_test = _z_scores(X_train, X_test, weights)
         counted = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
         for_fit = {} if weights is None else {"sample_weight": weights[counted]}
         for_score = {} if test.targets.sample_weight is None else {"sample_weight": test.targets.sample_weight}
@@ -60,19 +65,44 @@ class Judge:
         return scores
 
 
+def _inputs(train: Problem, test: Problem, columns: Array) -> list[Any]:
+    """For both sets of rows, encoded by what the training rows show."""
+    tables = [[part.features.columns(columns) for part in (train, test)]]
+    if train.targets.covariates and test.targets.covariates:
+        tables.append([train.targets.covariates, test.targets.covariates])
+    if train.targets.offset is not None:
+        tables.append([Features(part.targets.offset) for part in (train, test)])
+    pairs = [encoded(first, train.targets.sample_weight, second) for first, second in tables]
+    sides = [[features.values for features in side] for side in zip(*pairs, strict=True)]
+    return [hstack(list(map(csc_array, side))) if any(map(issparse, side)) else np.hstack(side) for side in sides]
+
+
 def make_judge(
-    problem: Problem, splits: Sequence[Split], model: Any = None, scoring: Any = None, class_weight: Any = None
+    problem: Problem,
+    splits: Sequence[Split],
+    model: Any = None,
+    scoring: Any = None,
+    class_weight: Any = None,
+    stages: Any = (),
 ) -> Judge:
-    """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights."""
+    """The judge for the arguments of `evaluate`. A model of the caller's brings its own class weights.
+
+    ``stages`` are those of the selectors. If one has a loss for counts, so has the default model.
+    """
+    of_counts = len(problem.targets.names) == 1 and any(getattr(term, "is_for_counts", False) for term in walk(stages))
     problem.targets.weighted(class_weight=class_weight)  # a wrong one is refused before any work
-    scorers = default_scorers(problem.task, problem.folds_vary(splits)) if scoring is None else _by_name(scoring)
+    scorers = (
+        default_scorers(problem.task, problem.folds_vary(splits), of_counts and model is None)
+        if scoring is None
+        else _by_name(scoring)
+    )
     if not scorers or (isinstance(model, Mapping) and not model):
         raise InputError("scoring and model may not be empty. Leave them out for the defaults.")
     positive_class = _positive_class(problem, scorers)
     for name, scorer in scorers.items():
         scorers[name] = named_scorer(scorer, positive_class) if isinstance(scorer, str) else scorer
     if model is None:
-        judge = Judge(_default_models(problem.task), scorers, class_weight)
+        judge = Judge(_default_models(problem, of_counts), scorers, class_weight)
     else:
         judge = Judge(dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}, scorers)
     if problem.targets.sample_weight is not None:
@@ -88,7 +118,11 @@ def _takes_sample_weight(scorer: Any) -> bool:
     return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
-def _default_models(task: Task) -> dict[str, Any]:
+def _default_models(problem: Problem, of_counts: bool) -> dict[str, Any]:
+    if (task := problem.task) == "survival":
+        return {"Cox": CoxModel()}
+    if of_counts:
+        return {"Poisson": PoissonRegressor(alpha=1 / len(problem.y), solver="newton-cholesky")}
     if task == "classes":
         return {"linear SVM": LinearSVM(), "1-NN": NearestNeighbor()}
     return {"": WeightedMLkNN()} if task == "multilabel" else {"ridge": Ridge()}

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError, nearest_hint
+from fsframework.judging.survival import concordance
 
 LOWER_IS_BETTER = "Hamming loss"
 _MEAN_OVER_ROWS = re.compile(r"(top_k_)?accuracy|.*_(error|deviance|loss|micro|samples)|neg_brier_score")
@@ -24,7 +25,7 @@ BINARY_SCORERS = {
 }
 
 
-def default_scorers(task: Task, folds_vary: bool = True) -> dict[str, Any]:
+def default_scorers(task: Task, folds_vary: bool = True, of_counts: bool = False) -> dict[str, Any]:
     """By name. The first is the one that tuning follows. AUC and R2 need test rows whose targets vary."""
     if task == "multilabel":
         return {
@@ -33,6 +34,10 @@ def default_scorers(task: Task, folds_vary: bool = True) -> dict[str, Any]:
             "recall": _recall,
             LOWER_IS_BETTER: _hamming_loss,
         }
+    if task == "survival":
+        return {"concordance": concordance}
+    if of_counts and folds_vary:
+        return {"D2": partial(_unless_constant, metrics.make_scorer(metrics.d2_tweedie_score, power=1))}
     if task == "classes":
         return {"AUC": _auc, "accuracy": "accuracy"} if folds_vary else {"accuracy": "accuracy"}
     return {"R2": "r2"} if folds_vary else {"negative MSE": "neg_mean_squared_error"}
@@ -40,6 +45,8 @@ def default_scorers(task: Task, folds_vary: bool = True) -> dict[str, Any]:
 
 def named_scorer(name: str, positive_class: Any = None) -> Any:
     """One of scikit-learn's scorers. Those for two classes take ``positive_class``, if there is one."""
+    if name == "concordance":
+        return concordance
     if name not in (names := metrics.get_scorer_names()):
         raise InputError(f"Unknown scoring {name!r}. {nearest_hint(name, names)}")
     scorer = metrics.get_scorer(name)

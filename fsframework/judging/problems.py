@@ -14,6 +14,7 @@ from sklearn import model_selection
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError
+from fsframework.data.encoding import Encoding
 from fsframework.data.features import Features
 from fsframework.data.targets import Targets
 from fsframework.data.validation import checked_rows, counted_rows
@@ -25,7 +26,7 @@ Split = tuple[Array, Array]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The features may have empty cells."""
+    """The features are as the caller gave them, so they may have categories and empty cells."""
 
     features: Features
     targets: Targets
@@ -43,9 +44,9 @@ class Problem:
         return self.targets.task
 
     def parts(self, train: Array, test: Array) -> tuple["Problem", "Problem"]:
-        """The training and the test rows that have weight, with empty cells filled from the training rows."""
+        """The training and the test rows that have weight."""
         first, second = (counted_rows(self.features.rows(rows), self.targets.rows(rows)) for rows in (train, test))
-        return Problem(first[0].filled(first[0]), first[1]), Problem(second[0].filled(first[0]), second[1])
+        return Problem(*first), Problem(*second)
 
     def folds_vary(self, splits: Sequence[Split]) -> bool:
         """Whether most test rows, or most of the rarest class, lie in folds with several classes or values.
@@ -59,15 +60,21 @@ class Problem:
         is_varied = np.array([(self.y[test] != self.y[test[:1]]).any() for _, test in splits])
         return bool(is_varied.any() and 2 * sizes[is_varied].sum() >= sizes.sum())
 
-    def for_estimators(self) -> Any:
-        """X under its column names if it can carry them, or by rows if it is sparse."""
-        if issparse(self.X):
-            return self.X.tocsr()
-        names = self.features.given_names
-        return self.X if names is None else pandas.DataFrame(self.X, columns=names, copy=False)
+    def for_estimators(self) -> tuple[Any, Array]:
+        """X as plain numbers, under its column names or by rows if it is sparse. Then the feature of each column."""
+        features, owners = self.features, np.arange(self.X.shape[1])
+        if features.needs_encoding:
+            encoding = Encoding.of(features, self.targets.sample_weight)
+            columns = np.flatnonzero(encoding.is_level | (np.arange(len(encoding.owners)) < len(owners)))
+            features, owners = encoding.apply(features).columns(columns), encoding.owners[columns]
+        if issparse(features.values):
+            return features.values.tocsr(), owners
+        if self.features.given_names is None:
+            return features.values, owners
+        return pandas.DataFrame(features.values, columns=features.names, copy=False), owners
 
     def splits(self, cv: Any, n_repeats: int, random_state: int) -> list[Split]:
-        """Shuffled folds that are stratified for classes and keep groups whole, or those of a given splitter.
+        """Shuffled folds that are stratified for classes or events and keep groups whole, or those of a given splitter.
 
         A fold that recurs is no new evidence, so it is given once. One that tests only rows of weight zero is left out.
         """
@@ -94,10 +101,9 @@ class Problem:
         if not isinstance(cv, Integral):
             if n_repeats != 1:
                 raise InputError("n_repeats needs cv to be a number of folds. Use a repeated splitter instead.")
-            return list(model_selection.check_cv(cv).split(self.X, self.y, self.targets.groups))
+            return list(model_selection.check_cv(cv).split(self.X, self._for_splitters, self.targets.groups))
         units = len(self.y) if self.targets.groups is None else len(np.unique(self.targets.groups))
-        stratified = self.task == "classes"
-        largest = np.unique(self.y, return_counts=True)[1].max() if stratified else units
+        largest = units if self.targets.strata is None else np.bincount(self.targets.strata).max()
         if not 2 <= int(cv) <= min(units, largest):
             what = (
                 "rows in the largest class" if largest < units else "rows" if self.targets.groups is None else "groups"
@@ -111,40 +117,47 @@ class Problem:
         return [split for seed in seeds for split in self._shuffled_folds(int(cv), seed)]
 
     def _shuffled_folds(self, n_folds: int, seed: int) -> Iterator[Split]:
-        groups = self.targets.groups
-        if groups is not None and self.task == "classes":
+        groups, is_stratified = self.targets.groups, self.targets.strata is not None
+        if groups is not None and is_stratified:
             # This splitter's own shuffling breaks the stratification in scikit-learn 1.6. Renumbering does not.
             numbers = np.unique(groups, return_inverse=True)[1]
             groups = np.random.default_rng(seed).permutation(numbers.max() + 1)[numbers]
             splitter = model_selection.StratifiedGroupKFold(n_folds)
-        elif self.task == "classes":
+        elif is_stratified:
             splitter = model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
         else:
             kind = model_selection.KFold if groups is None else model_selection.GroupKFold
             splitter = kind(n_folds, shuffle=True, random_state=seed)
-        yield from splitter.split(self.X, self.y, groups)
+        yield from splitter.split(self.X, self._for_splitters, groups)
+
+    @property
+    def _for_splitters(self) -> Any:
+        return self.targets.strata if self.task == "survival" else self.y
 
 
-def make_problem(X: Any, y: Any = None, groups: Any = None, task: str = "auto", sample_weight: Any = None) -> Problem:
-    """From arrays, a `Dataset`, or anything that `load` reads."""
-    names = None
+def make_problem(
+    X: Any, y: Any = None, groups: Any = None, task: str = "auto", sample_weight: Any = None, **others: Any
+) -> Problem:
+    """From arrays, a `Dataset`, or anything that `load` reads. ``others`` go to `checked_rows`."""
+    by_row = {"groups": groups, "sample_weight": sample_weight, **others}
     if isinstance(X, str | Path):
-        X = load(X, task=task)
+        X = load(X, task=task, layer=by_row.pop("layer", None))
     if isinstance(X, Dataset):
-        groups, task = X.groups if groups is None else groups, X.task if task == "auto" else task
-        sample_weight = X.sample_weight if sample_weight is None else sample_weight
-        X, y, names = X.X, X.y, X.feature_names
-    return Problem(*checked_rows(X, y, task, sample_weight, groups, names=names))
+        return Problem(*X.checked(task, **by_row))
+    return Problem(*checked_rows(X, y, task, **by_row))
 
 
-def make_problems(X: Any, y: Any, groups: Any, task: str, sample_weight: Any) -> dict[str, Problem]:
+def make_problems(X: Any, y: Any, task: str, **by_row: Any) -> dict[str, Problem]:
     """One data set, or a dict or list of them. Each is a `Dataset`, a source for `load` or an ``(X, y)`` pair."""
     if y is None and isinstance(X, list | tuple):
         X = dict(zip(distinct_names([_name(item, "data") for item in X]), X, strict=True))
     if not isinstance(X, Mapping):
-        return {_name(X, "data"): make_problem(X, y, groups, task, sample_weight)}
-    if groups is not None or sample_weight is not None:
-        raise InputError("With several data sets, give each its own groups and weights: (X, y, groups, sample_weight).")
+        return {_name(X, "data"): make_problem(X, y, task=task, **by_row)}
+    if any(given is not None for given in by_row.values()):
+        raise InputError(
+            "With several data sets, give each its own groups and weights: (X, y, groups, sample_weight). "
+            "For covariates or an offset, give each as a Dataset."
+        )
     problems = {}
     for name, item in X.items():
         parts = (*item, None, None, None) if isinstance(item, tuple) else (item, None, None, None)

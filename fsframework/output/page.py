@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas
 import tomlkit
 from matplotlib.figure import Figure
@@ -69,11 +70,13 @@ def selection_report(
         parts.append(markup.section(title, markup.paragraph(explanation), markup.image(figure, description)))
 
     if selection.weights is not None:
-        names = [feature_names[j] for j in selection.selected]
+        shown = {feature_names[j]: selection.weights[j] for j in selection.selected}
+        if selection.encoded_weights:
+            shown = {name: row for columns in selection.encoded_weights.values() for name, row in columns.items()}
         add_plot(
             "Weights by class",
             "Red: a higher value of the feature speaks for the class or label, or raises the output. Blue: against.",
-            weight_map(selection.weights[selection.selected], names, target_names),
+            weight_map(np.array(list(shown.values())), list(shown), target_names),
             "Heat map of the selected features' weights, with one column for each class, label or output",
         )
     if path:

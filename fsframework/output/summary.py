@@ -13,6 +13,10 @@ from fsframework.selection.pipeline import Selection
 
 def feature_rows(selection: Selection, feature_names: Sequence[str], target_names: Array) -> list[dict[str, Any]]:
     """One dict for each selected feature, best first. With groups, it has the rank and name of its best group."""
+
+    def by_target(weights: Array) -> dict[str, float]:
+        return dict(zip(map(str, target_names), (weights + 0.0).tolist(), strict=True))
+
     rows, groups = [], list(selection.selected_groups or ())
     for place, j in enumerate(selection.selected):
         row = {
@@ -26,7 +30,9 @@ def feature_rows(selection: Selection, feature_names: Sequence[str], target_name
         if groups:
             row["group"] = str(groups[selection.ranking[j] - 1])
         if selection.weights is not None:
-            row["weights"] = dict(zip(map(str, target_names), (selection.weights[j] + 0.0).tolist(), strict=True))
+            row["weights"] = by_target(selection.weights[j])
+        if encoded := (selection.encoded_weights or {}).get(feature_names[j]):
+            row["encoded_weights"] = {name: by_target(weights) for name, weights in encoded.items()}
         rows.append(row)
     return rows
 
@@ -41,7 +47,7 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
     if "group" in rows[0]:
         columns["group"] = [row["group"] for row in rows]
     if len(rows[0].get("weights", ())) > 1:
-        columns["serves most"] = [_serves_most(row["weights"]) for row in rows]
+        columns["serves most"] = [_serves_most(row) for row in rows]
     if len({row["chosen_by"] for row in rows}) > 1:
         columns["chosen by"] = [row["chosen_by"] for row in rows]
     if any(row["inactive"] for row in rows):
@@ -49,10 +55,15 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
     return list(columns), [list(cells) for cells in zip(*columns.values(), strict=True)]
 
 
-def _serves_most(weights: dict[str, float]) -> str:
+def _serves_most(row: dict[str, Any]) -> str:
+    """The class, and for a category or an empty cell the level that speaks for it."""
+    choices: dict[tuple[str, str], float] = {}
+    for column, weights in row.get("encoded_weights", {row["feature"]: row["weights"]}).items():
+        level = column.removeprefix(row["feature"]).replace("=", " if ", 1)
+        choices |= {(name, level): weight for name, weight in weights.items()}
     # With two classes the weights mirror each other, and the positive one is easier to read.
-    name, weight = max(weights.items(), key=lambda item: abs(item[1]) * (1 + 1e-3 * np.sign(item[1])))
-    return "" if weight == 0 else name if weight > 0 else f"not {name}"
+    (name, level), weight = max(choices.items(), key=lambda item: abs(item[1]) * (1 + 1e-3 * np.sign(item[1])))
+    return "" if weight == 0 else f"{'not ' * (weight < 0)}{name}{level}"
 
 
 def versions() -> dict[str, str]:

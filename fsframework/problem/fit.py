@@ -13,6 +13,7 @@ from fsframework.data.training import Data
 from fsframework.matrix.interface import Matrix
 from fsframework.terms.base import checked_result
 from fsframework.terms.loss import Curvature, Loss
+from fsframework.terms.shifted_loss import ShiftedLoss
 
 _DIFFERENCE_STEP = 1e-6  # as a share of the targets' size
 ABOVE_ROUNDING = 1e-6  # the share of a pull below which rounding could decide whether a solve converges
@@ -97,18 +98,23 @@ class Fit:
         return Curvature(np.broadcast_to(np.maximum(diagonal, 0.0), Y.shape), coupling)
 
     @cached_property
+    def _exact_predictions(self) -> Array:
+        """Y, less any offset."""
+        return self.Y - self.loss.offset if isinstance(self.loss, ShiftedLoss) else self.Y
+
+    @cached_property
     def _slope_over_error(self) -> float:
         """What stands in for the curvature of a loss without a gradient: a typical slope over a typical error."""
-        center = np.median(self.Y, axis=0)
-        errors = np.abs(self.Y - center).max(axis=1)
+        center = np.median(self._exact_predictions, axis=0)
+        errors = np.abs(self._exact_predictions - center).max(axis=1)
         slopes = np.abs(self.slopes(np.broadcast_to(center, self.Y.shape))).max(axis=1)
         both = (errors > 0) & (slopes > 0)
         return float(np.median(slopes[both] / errors[both])) if both.any() else 1.0
 
     @cached_property
     def curvature_at_zero(self) -> float:
-        """The loss's mean second derivative at zero. A quadratic loss has it everywhere."""
-        diagonal = self.curvature(np.zeros_like(self.Y)).diagonal
+        """The loss's mean second derivative at its neutral predictions. A quadratic loss has it everywhere."""
+        diagonal = self.curvature(self.loss.neutral_predictions(self.Y)).diagonal
         if self.loss.quadratic:
             return float(diagonal[0, 0])
         return float(np.average(diagonal, axis=0, weights=self.sample_weight).max()) or 1.0
@@ -140,7 +146,9 @@ class Fit:
         if self.loss.quadratic and not self.has_intercept:
             return predictions
         if not self.loss.has_gradient:
-            return min(predictions, predictions + np.median(self.Y, axis=0), key=self.value)
+            return min(predictions, predictions + np.median(self._exact_predictions, axis=0), key=self.value)
+        if self.loss.provides("neutral_predictions"):
+            predictions = predictions + self.loss.neutral_predictions(self.Y).mean(axis=0)
         for _ in range(_MOST_NULL_STEPS):
             slopes = self.slopes(predictions)
             mean = np.average(slopes, axis=0, weights=weights)

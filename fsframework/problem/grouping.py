@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.data.blocks import Blocks
 from fsframework.data.features import Features
 from fsframework.data.groups import FeatureGroups
 from fsframework.data.training import Data
@@ -24,6 +25,9 @@ def with_groups(objective: Objective) -> Objective:
     data, groups, sparsity = objective.data, objective.data.feature_groups, objective.sparsity
     if groups is None or sparsity.vanishes or sparsity.ignores_groups:
         return objective
+    if blocks := data.blocks:  # a category then enters the model where a single column of its importance would
+        given = 1.0 if objective.penalty_weights is None else objective.penalty_weights
+        objective = objective.with_(penalty_weights=given * np.sqrt(blocks.parts / blocks.shares))
     if not groups.overlap:
         return objective.with_(groups=Partition(groups.holding(np.arange(data.n_features))))
     features, latent = groups.members, data.cached("latent", lambda: _latent_data(data, groups))
@@ -50,6 +54,8 @@ def _latent_data(data: Data, groups: FeatureGroups) -> Data:
         penalty_weights=None if data.penalty_weights is None else data.penalty_weights[features],
         left_out=np.flatnonzero(np.isin(features, data.left_out)),
         feature_groups=replace(groups, members=np.arange(len(features))),
+        blocks=data.blocks and Blocks(*(each[features] for each in data.blocks)),
+        encoding=None,
         stands_for=features,
     )
 

@@ -20,6 +20,7 @@ from fsframework.terms.loss import Loss
 from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.quadratic import QuadraticForm
 from fsframework.terms.regularizer import Regularizer
+from fsframework.terms.shifted_loss import loss_on
 from fsframework.terms.solved_prox import SolvedProx
 from fsframework.terms.sparsity import Sparsity
 
@@ -62,7 +63,8 @@ class Objective:
     def __post_init__(self) -> None:
         if reasons := [reason for term in self.terms for reason in term.refusals(self.data)]:
             raise InputError(" ".join(reasons))
-        self.loss = self.loss.for_task(self.data.task)
+        self.loss = loss_on(self.loss, self.data)
+        self.fit_intercept = self.fit_intercept and self.data.task != "survival"  # a baseline hazard takes its place
         self.regularizers = [term for term in self.regularizers if term.strength > 0]
         self.alpha = 0.0 if self.sparsity.vanishes else float(self.alpha)
         if (alone := self.terms_for_cvxpy_alone) and not all(term.has_cvxpy_form for term in self.terms):

@@ -35,7 +35,7 @@ def feature_count(k: Any, n_features: int, n_kept: int = 0, unit: str = "feature
 
 def choice_count(k: Any, data: Data) -> int:
     """`feature_count` on a training set, on which k may count groups."""
-    return feature_count(k, len(data.choices), len(data.keep), "feature" if data.feature_groups is None else "group")
+    return feature_count(k, len(data.choices), data.n_kept, "group" if data.has_given_groups else "feature")
 
 
 def feature_counts(k: Any, n_features: int) -> list[int]:

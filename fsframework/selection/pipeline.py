@@ -27,6 +27,7 @@ class Selection:
     inactive: Array
     diagnostics: dict[str, Any]
     selected_groups: dict[Hashable, Array] | None = None
+    encoded_weights: dict[str, dict[str, Array]] | None = None
 
 
 class Step(NamedTuple):
@@ -52,34 +53,54 @@ def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[Step]:
         raise InputError(" ".join(dict.fromkeys(reasons)))
     if data.penalty_weights is not None and not any(stage.honors_penalty_weights for stage in stages):
         raise InputError("penalty_weights needs a model, but no stage of the recipe has one.")
-    chosen, left = data.keep, k - len(data.keep)
+    for stage in stages if data.offset is not None else ():
+        if not stage.honors_offset:
+            raise InputError(f"The {stage.label} has no predictions, so it cannot honour an offset.")
+    chosen, left = data.keep, k - data.n_kept
     for index, stage in enumerate(stages):
         available = data.available(chosen)
         budget = min(left, int(available.sum()))
         is_last = index == len(stages) - 1
         if not is_last:
-            budget = min(budget, round_half_up((stage.share or 0.0) * (k - len(data.keep))))
-        ranking = stage.select(data, chosen.copy(), budget)
-        order = _new_choices(stage, data, ranking, available, budget)
+            budget = min(budget, round_half_up((stage.share or 0.0) * (k - data.n_kept)))
+        ranking, order = _ranked(stage, data, chosen, budget)
         yield Step(stage, chosen, budget, ranking, order)
         taken = data.choices.columns(order[:budget])
         chosen, left = np.concatenate([chosen, taken[~np.isin(taken, chosen)]]), left - budget
 
 
-def _new_choices(stage: Stage, data: Data, ranking: Ranking, available: Array, budget: int) -> Array:
+def _ranked(stage: Stage, data: Data, chosen: Array, budget: int) -> tuple[Ranking, Array]:
+    """A stage that ranks columns may spend its budget on the levels of one category. It is then asked for more."""
+    available, asked = data.available(chosen), budget
+    data = data if stage.honors_groups else data.without_spare_levels()
+    n_columns = np.count_nonzero(data.usable) - np.count_nonzero(data.usable[chosen])
+    while True:
+        ranking = stage.select(data, chosen.copy(), asked)
+        order = _as_choices(stage, data, ranking)
+        if len(order := order[available[order]]) >= budget:
+            return ranking, order
+        if asked >= n_columns or len(ranking.features) < asked:
+            what = "groups" if data.has_given_groups else "features"
+            raise PluginError(f"The {stage.label} ranked {len(order)} new {what}, but its budget is {budget}.")
+        asked = min(2 * asked, int(n_columns))
+
+
+def _as_choices(stage: Stage, data: Data, ranking: Ranking) -> Array:
     if not isinstance(ranking, Ranking):
         raise PluginError(f"select() of the {stage.label} must return a Ranking.")
-    given, what = (ranking.features, "features") if data.feature_groups is None else (ranking.groups, "groups")
-    if given is None:
+    if data.has_given_groups and ranking.groups is None:
         raise PluginError(f"With feature_groups, select() of the {stage.label} must return Ranking.of_choices(...).")
-    order = np.asarray(given, dtype=np.intp)
-    if ((order < 0) | (order >= len(available))).any() or len(np.unique(order)) < len(order):
-        positions = "column positions" if data.feature_groups is None else "positions of groups"
-        raise PluginError(f"The {stage.label} must rank distinct {positions} below {len(available)}.")
-    order = order[available[order]]
-    if len(order) < budget:
-        raise PluginError(f"The {stage.label} ranked {len(order)} new {what}, but its budget is {budget}.")
-    return order
+    by_columns = data.feature_groups is None or ranking.groups is None
+    order = np.asarray(ranking.features if by_columns else ranking.groups, dtype=np.intp)
+    positions, size = (
+        ("column positions", data.n_features) if by_columns else ("positions of groups", len(data.choices))
+    )
+    if ((order < 0) | (order >= size)).any() or len(np.unique(order)) < len(order):
+        raise PluginError(f"The {stage.label} must rank distinct {positions} below {size}.")
+    if not by_columns or data.feature_groups is None:
+        return order
+    order = data.choices.holding(order[data.usable[order]])
+    return np.asarray(order[np.sort(np.unique(order, return_index=True)[1])])
 
 
 @serial_blas()
@@ -89,7 +110,7 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     scores, inactive, chosen_by = np.zeros(d), np.zeros(d, dtype=bool), np.full(d, "", dtype=object)
     chosen_by[data.keep] = "keep"
     weights, diagnostics = None, {}
-    decided = ordered = choices.holding(data.keep)
+    decided = ordered = choices.holding(data.keep[: data.n_kept])
     for stage, before, budget, ranking, order in run_stages(stages, data, k):
         undecided = np.ones(d, dtype=bool)
         undecided[before[len(data.keep) :]] = False
@@ -106,17 +127,43 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
         decided = np.concatenate([decided, order[:budget]])
     rest = np.delete(np.arange(len(choices)), ordered)
     if not (len(rest) and data.available(choices.columns(ordered))[rest].any()):  # what adds nothing comes last
-        ordered = np.concatenate([ordered, rest])
-    selected = choices.columns(ordered[:k])
-    inactive[selected[chosen_by[selected] == ""]] = True
-    chosen_by[chosen_by == ""] = "constant"
-    figures = _ranks(data, ordered), scores, weights, chosen_by[selected].astype(str), inactive[selected], diagnostics
-    if data.feature_groups is None:
-        return Selection(selected, *figures)
-    members = [choices.columns(group) for group in ordered[:k, None]]
-    return Selection(
-        selected, *figures, dict(zip(choices.named(ordered[:k], data.feature_names), members, strict=True))
-    )
+        is_constant = ~choices.largest(np.less(*data.features.ranges))
+        ordered = np.concatenate([ordered, rest[np.argsort(is_constant[rest], kind="stable")]])
+    is_left = chosen_by == ""
+    chosen_by[is_left] = np.where(data.pooled(1.0 * np.less(*data.features.ranges)) > 0, "redundant", "constant")[
+        is_left
+    ]
+
+    def features(some: Array) -> Array:
+        columns = choices.columns(some)
+        return np.asarray(columns[columns < data.table.shape[1]])
+
+    selected, ranks = features(ordered[:k]), _ranks(data, ordered)[: data.table.shape[1]]
+    inactive = data.of_table(inactive | is_left | ~data.usable & (chosen_by != "keep"), np.logical_and)[selected]
+    of_features = None if weights is None else feature_weights(data, weights)
+    figures = ranks, data.of_table(scores), of_features, chosen_by[selected].astype(str), inactive
+    selection = Selection(selected, *figures, diagnostics)
+    if data.has_given_groups:
+        names = choices.named(ordered[:k], data.table.names)
+        selection.selected_groups = dict(zip(names, map(features, ordered[:k, None]), strict=True))
+    if data.encoding is not None and weights is not None:
+        selection.encoded_weights = {
+            data.table.names[j]: {data.feature_names[column]: weights[column] for column in columns}
+            for j, columns in zip(selected, map(data.encoding.columns, selected[:, None]), strict=True)
+        }
+    return selection
+
+
+def feature_weights(data: Data, weights: Array) -> Array:
+    """A row for each of the caller's features. That of a category is the norm of its levels' rows."""
+    if data.encoding is None:
+        return weights
+    d = data.table.shape[1]
+    is_level, norms = data.encoding.is_level[:d, None], np.sqrt(data.of_table(weights**2, np.add))
+    # A feature that counts mostly by its empty cells shows their weights.
+    marks = data.of_table(weights, np.add) - weights[:d]
+    by_marks = np.linalg.norm(marks, axis=1, keepdims=True) > np.linalg.norm(weights[:d], axis=1, keepdims=True)
+    return np.where(is_level, norms, np.where(by_marks, marks, weights[:d]))
 
 
 def _ranks(data: Data, ordered: Array) -> Array:

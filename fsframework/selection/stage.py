@@ -63,13 +63,20 @@ class Stage(Term):
     honors_penalty_weights : bool
         True if the stage uses ``data.penalty_weights``. A recipe without such a stage refuses them.
     honors_groups : bool
-        True if the stage ranks ``data.choices``, and its budget counts them. Otherwise it refuses ``feature_groups``.
+        True if the stage ranks ``data.choices``, and its budget counts them. Otherwise it refuses ``feature_groups``,
+        and a category ranks as its best level does.
+    honors_covariates : bool
+        True if the stage works on ``data.adjusted()``. A scorer is given that. Otherwise it refuses ``covariates``.
+    honors_offset : bool
+        True if the stage uses ``data.offset``. Otherwise a recipe with it refuses one.
     """
 
     kind: ClassVar[str] = "stage"
     honors_weights: ClassVar[bool] = False
     honors_penalty_weights: ClassVar[bool] = False
     honors_groups: ClassVar[bool] = False
+    honors_covariates: ClassVar[bool] = False
+    honors_offset: ClassVar[bool] = False
 
     share: Fraction | None = field(default=None, kw_only=True)
 
@@ -85,7 +92,9 @@ class Stage(Term):
         reasons = super().refusals(data)
         if data.sample_weight is not None and not self.honors_weights:
             reasons.append(f"The {self.label} cannot honour sample_weight or class_weight.")
-        if data.feature_groups is not None and not self.honors_groups:
+        if data.targets.covariates is not None and not self.honors_covariates:
+            reasons.append(f"The {self.label} cannot adjust for covariates.")
+        if data.has_given_groups and not self.honors_groups:
             reasons.append(f"The {self.label} chooses single features, so it cannot honour feature_groups.")
         return reasons
 
@@ -106,11 +115,15 @@ class Scorer(Stage):
         """The scores of some features as if there were no others. Override it if scores depend on each other."""
         return np.asarray(self.scores(data)[features])
 
+    def prepared(self, data: Data) -> Data:
+        """What `score` and `score_among` receive."""
+        return data.adjusted() if self.honors_covariates else data
+
     def scores(self, data: Data) -> Array:
         """The checked and cached result of `score`, zero for features that are not usable."""
 
         def build() -> Array:
-            scores = np.asarray(self.score(data), dtype=float)
+            scores = np.asarray(self.score(self.prepared(data)), dtype=float)
             if scores.shape != (data.n_features,) or np.isnan(scores[data.usable]).any():
                 raise PluginError(f"score() of the {self.label} must return {data.n_features} numbers without NaN.")
             return np.where(data.usable, scores, 0.0)
@@ -119,7 +132,7 @@ class Scorer(Stage):
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         scores = self.scores(data)
-        return Ranking.of_choices(data, best_first(data.choices.gains(scores, data.usable)), scores)
+        return Ranking.of_choices(data, best_first(data.choice_scores(scores, data.usable)), data.pooled(scores))
 
 
 def best_first(*keys: Array) -> Array:

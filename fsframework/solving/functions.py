@@ -22,7 +22,8 @@ def solve(X: Any, Y: Any, *, alpha: float = 10.0, start: Any = None, **arguments
     ----------
     X : array, DataFrame or sparse matrix of shape (n, d)
     Y : array of shape (n,) or (n, r)
-        1-D labels become 0/1 columns in sorted order. A 2-D Y is used as given.
+        1-D labels become 0/1 columns in sorted order. A 2-D Y is used as given. For survival, scikit-survival's
+        structured array, or the two columns time and event.
     alpha : float, default 10.0
     loss : term, default "squared"
     sparsity : term, default "l21"
@@ -37,9 +38,11 @@ def solve(X: Any, Y: Any, *, alpha: float = 10.0, start: Any = None, **arguments
     feature_groups : array of shape (d,), dict or Path, optional
         Features that sparsity keeps or drops together: a group's id for each feature, a dict from a group's name to its
         features, or a GMT file. Groups may overlap.
+    offset : array of shape (n,) or (n, r), optional
+        Added to the predictions, such as the log of the exposure under the loss ``poisson``.
     start : Solution or array of shape (d, r), optional
         Where the solver begins.
-    task : {"auto", "classes", "multilabel", "regression"}
+    task : {"auto", "classes", "multilabel", "regression", "survival"}
     solver : term, default "fast"
     tol : float, default 1e-4
         The largest residual that counts as converged.

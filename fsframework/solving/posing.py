@@ -14,6 +14,7 @@ from fsframework.problem.solution import Solution
 from fsframework.problem.solver import Solver
 from fsframework.selection.penalty_weights import weights_from_scorer
 from fsframework.selection.stage import Scorer
+from fsframework.terms.base import implied_task
 from fsframework.terms.loss import Loss
 from fsframework.terms.regularizer import Regularizer
 from fsframework.terms.sparsity import Sparsity
@@ -33,6 +34,7 @@ def pose(
     class_weight: Any = None,
     penalty_weights: Any = None,
     feature_groups: Any = None,
+    offset: Any = None,
     task: str = "auto",
     solver: Any = "fast",
     tol: float | None = None,
@@ -50,7 +52,7 @@ def pose(
     for name, value in {"tol": tol, "max_iter": max_iter, "record_history": record_history}.items():
         if value is not None:
             set_parameter(solver, name, value, "solver")
-    data = given_data(X, Y, task, sample_weight, class_weight, feature_groups)
+    data = given_data(X, Y, implied_task(terms, task), sample_weight, class_weight, feature_groups, offset)
     if isinstance(penalty_weights, str | Scorer) or (
         isinstance(penalty_weights, dict) and isinstance(penalty_weights.get("name"), str)
     ):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from fsframework.base.aliases import Array
+from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import PluginError, RecipeError, nearest_hint
 
 if TYPE_CHECKING:
@@ -33,11 +33,14 @@ class Term:
     Attributes
     ----------
     needs_classes : bool
-        True if the term makes no sense for regression targets.
+        True if the term makes no sense for regression or survival.
+    implies_task : str or None
+        The only task that the term takes. It settles a task that is "auto".
     """
 
     kind: ClassVar[str]
     needs_classes: ClassVar[bool] = False
+    implies_task: ClassVar[Task | None] = None
     _formula: ClassVar[tuple[str, ...]] = ()  # the methods that say what the term is
     _forms: ClassVar[str] = ""  # the ways to write it, for errors
     _shortcuts: ClassVar[tuple[str, ...]] = ()  # the facts that let a solver do without those methods
@@ -74,8 +77,11 @@ class Term:
 
     def refusals(self, data: Data) -> list[str]:
         """The reasons why this term cannot be used on the data."""
-        if self.needs_classes and data.task == "regression":
-            return [f"The {self.label} needs classes or labels, but the targets are real values."]
+        if self.needs_classes and data.task in ("regression", "survival"):
+            kind = "real values" if data.task == "regression" else "survival times"
+            return [f"The {self.label} needs classes or labels, but the targets are {kind}."]
+        if self.implies_task not in (None, data.task):
+            return [f"The {self.label} is for the task {self.implies_task}, but the task is {data.task}."]
         return []
 
     @property
@@ -172,6 +178,11 @@ def walk(terms: Any) -> Iterator[Term]:
     if isinstance(terms, list | tuple):
         for item in terms:
             yield from walk(item)
+
+
+def implied_task(terms: Any, task: str = "auto") -> str:
+    """The caller's task, or if that is "auto", the one that some of the terms imply."""
+    return next((term.implies_task for term in walk(terms) if term.implies_task), task) if task == "auto" else task
 
 
 def class_name(term_class: type[Term]) -> str:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array, Task
 from fsframework.terms.base import Term, placeholder
+
+if TYPE_CHECKING:
+    from fsframework.data.training import Data
 
 
 class Curvature(NamedTuple):
@@ -34,12 +37,19 @@ class Loss(Term):
     smooth : bool
         True if a loss that has both `gradient` and `prox` has no kink. The solver then uses whichever suits the other
         terms. Otherwise a loss with a prox is never asked for its gradient.
+    joins_samples : bool
+        True if a sample's value depends on other samples' predictions, as in a partial likelihood. The loss then reads
+        the sample weights in `for_data`, and returns each sample's part over its weight.
+    is_for_counts : bool
+        True if the predictions are the logs of mean counts. `evaluate` then judges by a Poisson model.
     """
 
     kind: ClassVar[str] = "loss"
     convex: ClassVar[bool] = False
     quadratic: ClassVar[bool] = False
     smooth: ClassVar[bool] = False
+    joins_samples: ClassVar[bool] = False
+    is_for_counts: ClassVar[bool] = False
     _formula = ("value", "gradient", "prox")
     _forms = "A loss needs value() and gradient(), or value() and prox(), or cvxpy_expression()."
     _shortcuts = ("convex", "quadratic", "smooth")
@@ -47,6 +57,16 @@ class Loss(Term):
     def for_task(self, task: Task) -> Loss:
         """The loss to use for a task. Override it if the formula depends on the task."""
         return self
+
+    def for_data(self, data: Data) -> Loss:
+        """The loss to use on a training set. Override it, and return a copy, if the loss needs more than Y."""
+        other = self.for_task(data.task)
+        return other if type(other) is type(self) else other.for_data(data)
+
+    def refusals(self, data: Data) -> list[str]:
+        if data.task == "survival" and self.for_task(data.task).implies_task != "survival":
+            return [f"The {self.label} cannot take censored times. Use the loss 'cox'."]
+        return super().refusals(data)
 
     @placeholder
     def value(self, predictions: Array, Y: Array) -> Array:
@@ -81,6 +101,19 @@ class Loss(Term):
             moved[:, column] += step
             diagonal[:, column] = np.abs(self.gradient(moved, Y) - gradient).sum(axis=1) / step
         return diagonal
+
+    @placeholder
+    def neutral_predictions(self, Y: Array) -> Array:
+        """Where the curvature is typical of a fit. Override it if that is far from zero, as for a log link."""
+        return np.zeros(Y.shape)
+
+    @placeholder
+    def hessian_product(self, predictions: Array, Y: Array, columns: Array) -> Array:
+        """For a loss that `joins_samples` and has one target: its n x n Hessian, weights included, times n x m columns.
+
+        It only affects speed. `curvature` should then return a diagonal that lies above that Hessian.
+        """
+        raise self.missing("hessian_product")
 
     @placeholder
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:

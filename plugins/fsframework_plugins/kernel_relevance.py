@@ -18,6 +18,7 @@ class KernelRelevance(Scorer):
     """
 
     honors_weights = True
+    honors_covariates = True
 
     bandwidth: Positive = 0.4
     ridge: Positive = 0.3
@@ -32,13 +33,16 @@ class KernelRelevance(Scorer):
     def score_among(self, data: Data, features: Array) -> Array:
         blocks = data.cached(("row_blocks", self.block_size, self.max_blocks), lambda: self._row_blocks(data))
         variances = data.squared_norms(centered=True) / data.total_weight
-        gamma = 1 / (2 * self.bandwidth * variances[features].sum())
+        # All levels of a category together weigh as much in the distances as one number does.
+        parts = np.ones(len(features)) if data.blocks is None else data.blocks.parts[features]
+        gamma = 1 / (2 * self.bandwidth * float(variances[features] @ parts))
         scores = np.zeros(len(features))
         for X, Y, weights in blocks:
             X, noise = X.columns(features), np.maximum(self.ridge / weights, 1e-8)
             # Single precision halves the time, and errs far less than dealing rows into blocks does, unless the
             # system is ill-conditioned or its entries are tiny. One block keeps the ties that symmetry implies.
             is_single = len(blocks) > 1 and len(Y) / noise.min() < 2e4 and self.bandwidth >= 0.2
+            X = X if data.blocks is None else X.scaled(np.sqrt(parts)[None])
             upper = _slope_matrix(X, Y, noise, gamma, np.float32 if is_single else np.float64)
             scores += 4 * gamma * self.ridge * _column_forms(X, upper)
         # On a small share of the rows the scores are noisy, and should count for less beside a model of all rows.
@@ -63,7 +67,8 @@ class KernelRelevance(Scorer):
             slice(first * count // min(count, self.max_blocks), None, count)
             for first in range(min(count, self.max_blocks))
         ]
-        return [(X.rows(rows[hand]), data.Y[rows[hand]] - means, weights[hand]) for hand in hands]
+        Y = data.residual_targets()
+        return [(X.rows(rows[hand]), Y[rows[hand]], weights[hand]) for hand in hands]
 
 
 def _slope_matrix(X: Matrix, Y: Array, noise: Array, gamma: float, dtype: type) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Curvature, Loss, Positive, Task, hookimpl
+from fsframework import Array, Curvature, Data, Loss, Positive, Task, hookimpl
+from fsframework_plugins.cox import Cox
 from fsframework_plugins.kinked_losses import Hinge, Quantile, RowNorm
 
 
@@ -16,6 +17,10 @@ class Squared(Loss):
 
     convex = True
     quadratic = True
+
+    def for_task(self, task: Task) -> Loss:
+        """As the default of every model, it stands for the loss that censored times need."""
+        return Cox() if task == "survival" and type(self) is Squared else self
 
     def value(self, predictions: Array, Y: Array) -> Array:
         errors = predictions - Y
@@ -150,7 +155,39 @@ def _softmax(predictions: Array) -> tuple[Array, Array]:
     return scores.T, largest + np.log(totals)
 
 
+@dataclass
+class Poisson(Loss):
+    """exp(p) - y p, for counts whose mean is exp(p). Give the log of each row's exposure as the offset."""
+
+    convex = True
+    implies_task = "regression"
+    is_for_counts = True
+
+    def refusals(self, data: Data) -> list[str]:
+        if data.task == "regression" and data.Y.min() < 0:
+            return [f"The {self.label} needs counts, but y holds {data.Y.min():g}."]
+        return super().refusals(data)
+
+    def value(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray((np.exp(predictions) - Y * predictions).sum(axis=1))
+
+    def gradient(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(np.exp(predictions) - Y)
+
+    def curvature(self, predictions: Array, Y: Array) -> Array:
+        return np.asarray(np.exp(predictions))
+
+    def neutral_predictions(self, Y: Array) -> Array:
+        means = Y.mean(axis=0)
+        return np.asarray(np.log(np.where(means > 0, means, 1.0)) + np.zeros(Y.shape))
+
+    def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
+        import cvxpy
+
+        return cvxpy.sum(cvxpy.exp(predictions) - cvxpy.multiply(Y, predictions), axis=1)
+
+
 @hookimpl
 def fsframework_terms() -> dict[str, type[Loss]]:
     smooth = {"squared": Squared, "huber": Huber, "squared_hinge": SquaredHinge, "logistic": Logistic}
-    return smooth | {"l21": RowNorm, "hinge": Hinge, "quantile": Quantile}
+    return smooth | {"poisson": Poisson, "cox": Cox, "l21": RowNorm, "hinge": Hinge, "quantile": Quantile}

@@ -24,8 +24,8 @@ class Fused(ProximalRegularizer):
     def operator(self, data: Data) -> Any:
         from scipy.sparse import csr_array, triu
 
-        d = data.n_features
-        first, second, weights = np.arange(d - 1), np.arange(1, d), np.ones(d - 1)
+        d, length = data.n_features, data.table.shape[1] - 1  # further encoded columns are no part of the chain
+        first, second, weights = np.arange(length), np.arange(length) + 1, np.ones(length)
         if self.edges is not None:
             graph = triu(read_edges(self.edges, data.feature_names, skip_unknown=self.skip_unknown), k=1)
             first, second, weights = graph.row, graph.col, graph.data

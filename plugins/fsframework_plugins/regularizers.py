@@ -35,6 +35,8 @@ class Ridge(Regularizer):
     per_sample: bool = False
 
     def quadratic_form(self, data: Data) -> QuadraticForm:
+        if self.per_sample and data.task == "survival":  # an event bends Cox's loss half as much as a row the squared
+            return QuadraticForm(scale=float(data.risk_sets.weights @ data.risk_sets.is_event) / 2)
         return QuadraticForm(scale=data.total_weight if self.per_sample else 1.0)
 
 

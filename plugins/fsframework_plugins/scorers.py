@@ -24,7 +24,7 @@ def sparse_targets(data: Data) -> Any:
 
 def _weighted_targets(data: Data) -> Any:
     """Y times the sample weights: sparse if it holds many classes or labels, and otherwise dense."""
-    if data.task == "regression":  # centred, so that a large mean costs no digits
+    if data.task in ("regression", "survival"):  # centred, so that a large mean costs no digits
         Y = data.centered_targets()
     else:
         Y = sparse_targets(data) if data.n_targets > 32 else data.Y
@@ -69,6 +69,7 @@ class HSIC(Scorer):
     """SIF's semantic score: a feature's dependence on each label, weighted by the dependence between labels."""
 
     honors_weights = True
+    honors_covariates = True
 
     normalize: bool = False
 
@@ -85,6 +86,7 @@ class Fisher(Scorer):
 
     needs_classes = True
     honors_weights = True
+    honors_covariates = True
 
     def score(self, data: Data) -> Array:
         sizes = _weighted_targets(data).sum(axis=0)

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from fsframework.config.recipes import load_recipe
-from fsframework.data.validation import selection_data
+from fsframework.data.preparing import selection_data
 from fsframework.judging.nearest_neighbor import NearestNeighbor
 from fsframework.selection.pipeline import run_recipe
 

@@ -18,7 +18,7 @@ import scipy.sparse
 from threadpoolctl import threadpool_limits
 
 import fsframework
-from fsframework.data.validation import selection_data
+from fsframework.data.preparing import selection_data
 from fsframework.selection.pipeline import run_recipe
 
 GRID = [1000, 100, 10, 1, 0.1, 0.01, 0.001]

@@ -78,7 +78,8 @@ def test_evaluate_prints_ranks_and_writes_csv_and_a_page(cli, tmp_path):
 def test_keep_takes_a_categorical_column_whole_and_a_setting_need_not_suit_every_recipe(cli, table):
     pd.read_csv(table).assign(site=np.array(["n", "s", "w"])[np.arange(60) // 20]).to_csv(table, index=False)
     options = [table, "--target", "label", "--keep", "site", "-k", 4]
-    assert cli("select", *options)[1].count("site=") == 3
+    rows = cli("select", *options, "--format", "csv")[1].splitlines()
+    assert (len(rows), rows[1].split(",")[1]) == (5, "site")
     recipes = ["--recipe", "auto", "--recipe", "drfs", "--set", "class_laplacian.strength=2", "--folds", 2]
     assert cli("evaluate", *options, *recipes)[0] == 0
     assert "Cannot write .xlsx" in cli("select", *options, "--output", "chosen.xlsx")[2]

@@ -3,7 +3,7 @@ import pytest
 
 from fsframework import FeatureSelector
 from fsframework.data import columns
-from fsframework.data.validation import selection_data
+from fsframework.data.preparing import selection_data
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.arange(240) % 3

@@ -16,7 +16,6 @@ from sklearn.svm import SVC
 from fsframework import DRFS, FeatureSelector, FeatureSelectorCV, InputError, Scorer, evaluate, register, stability
 from fsframework.graphs import neighbors
 from fsframework.judging.linear_svm import LinearSVM
-from fsframework.judging.problems import make_problem
 from tests import problems
 
 X, y = problems.classes(signal=0.6)
@@ -48,11 +47,6 @@ def test_scores_are_those_of_a_scikit_learn_pipeline_with_paired_corrected_error
     assert {("all features", 24), ("random features", 2), ("random features", 5)} < set(
         results.index.droplevel("metric")
     )
-
-
-def test_empty_cells_are_filled_from_the_training_rows_alone():
-    problem = make_problem(np.array([[1.0], [3], [np.nan], [100], [np.nan]]), [0, 1, 0, 1, 0])
-    assert [part.X.ravel().tolist() for part in problem.parts(np.arange(3), np.arange(3, 5))] == [[1, 3, 2], [100, 2]]
 
 
 def test_groups_stay_whole_so_that_repeated_subjects_cannot_be_recognised():

@@ -27,8 +27,8 @@ def write(tmp_path):
 def test_weka_attributes_keep_readable_names_and_values(write):
     attributes = [r"'it\'s 5%' integer % a remark", "'a b' {'x y', 'z' }", "flag {1,0}", "day date", "play {1,2}"]
     dataset = load(write(attributes, ["1.5,'x y',1,2024-01-02,2 % a remark", "?,z,0,2024-01-03,1"]))
-    assert dataset.feature_names == ["it's 5%", "a b=x y", "a b=z", "flag"]
-    np.testing.assert_array_equal(dataset.X, [[1.5, 1, 0, 1], [np.nan, 0, 1, 0]])
+    assert dataset.feature_names == ["it's 5%", "a b=x y", "a b=z", "flag", "day"]
+    np.testing.assert_array_equal(dataset.X, [[1.5, 1, 0, 1, 19724], [np.nan, 0, 1, 0, 19725]])
     assert (list(dataset.y), dataset.task) == (["2", "1"], "classes")
 
 

@@ -78,10 +78,13 @@ def test_genes_whose_names_end_in_id_are_features(write):
     assert load(write(BID=[7, 3, 9] * 4, ID1=SIZES, kind=KINDS)).feature_names == ["BID", "ID1"]
 
 
-def test_categories_are_encoded_in_place_and_gaps_stay_gaps(write):
-    X = load(write(colour=["red", "blue", "NA"] * 4, size=["", *SIZES[1:]], kind=KINDS), "kind").X
-    assert list(X) == ["colour=blue", "colour=red", "size"]
-    np.testing.assert_array_equal(X[:3], [[0, 1, np.nan], [1, 0, 0.25], [np.nan, np.nan, 3.5]])
+def test_categories_are_encoded_in_place_and_a_gap_is_a_level(write):
+    dataset = load(write(colour=["red", "blue", "NA"] * 4, size=["", *SIZES[1:]], kind=KINDS), "kind")
+    assert dataset.categories == {"colour": ["colour=blue", "colour=red", "colour=(missing)"]}
+    np.testing.assert_array_equal(dataset.X[:3], [[0, 1, 0, np.nan], [1, 0, 0, 0.25], [0, 0, 1, 3.5]])
+    assert dataset.table["colour"][:3].tolist() == ["red", "blue", np.nan]
+    assert noted(dataset, "2 features")
+    assert noted(dataset, "5 empty cells")
 
 
 def test_numbers_can_be_declared_categories(write):

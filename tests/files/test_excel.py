@@ -26,10 +26,11 @@ def write(tmp_path):
 
 
 @pytest.mark.parametrize("decimal", [None, ","])
-def test_titles_margins_empty_rows_and_dates_are_left_out(write, decimal):
+def test_titles_margins_empty_rows_are_left_out_and_dates_are_days(write, decimal):
     days = ["day", *(datetime.date(2024, 1, 1 + n // 2) for n in range(4))]
     rows = [[None, *row, day] for row, day in zip(ROWS, days, strict=True)]
     X, y = load(write(data=[[None, "A study"], [], *rows[:3], [], *rows[3:]]), decimal=decimal)
+    assert X.pop("day").tolist() == [19723, 19723, 19724, 19724]
     assert X.to_dict("list") == {"size": [1.125, 2.125, 3.125, 4.125], "mass": [7, 6, 3, -2]}
     assert y.to_dict() == {"s0": "a", "s1": "b", "s2": "a", "s3": "b"}
 

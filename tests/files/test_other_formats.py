@@ -39,8 +39,8 @@ def test_parquet_keeps_its_index_and_types(tmp_path):
     with pytest.raises(InputError, match="'tags' holds a list"):
         load(path)
     features, y = load(path, ignore="tags")
-    assert (list(features), list(y.index), list(y)) == (["p", "q", "r", "count", "price"], SAMPLES, KINDS)
-    np.testing.assert_array_equal(features.loc["s2"], [2, 0, 0, np.nan, 1.25])
+    assert (list(features), list(y.index), list(y)) == (["p", "q", "r", "count", "price", "day"], SAMPLES, KINDS)
+    np.testing.assert_array_equal(features.loc["s2"], [2, 0, 0, np.nan, 1.25, 19724])
 
 
 @pytest.mark.parametrize("layout", [np.array, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])

@@ -6,7 +6,7 @@ import scipy.sparse
 from sklearn.datasets import make_classification, make_friedman1
 
 from fsframework import FeatureSelector
-from fsframework.data.validation import selection_data
+from fsframework.data.preparing import selection_data
 from fsframework_plugins import kernel_relevance
 from fsframework_plugins.kernel_relevance import KernelRelevance
 from tests import problems

@@ -7,7 +7,7 @@ import scipy.sparse
 from fsframework import FeatureSelector, QuadraticForm, Regularizer, laplacian, solve
 from fsframework.checking.comparison import check_objective
 from fsframework.config.recipes import load_recipe
-from fsframework.data.validation import selection_data
+from fsframework.data.preparing import selection_data
 from fsframework.solvers.fast.solver import FastSolver
 from tests import problems
 

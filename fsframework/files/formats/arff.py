@@ -1,5 +1,6 @@
 """Read ARFF files as Weka, Mulan and MEKA write them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,14 +8,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from fsframework.base.errors import InputError
 from fsframework.files.formats.arff_labels import find_xml, meka_labels, mulan_labels, weka_target
-from fsframework.files.formats.arff_syntax import Arff, parse
+from fsframework.files.formats.arff_syntax import ISO_DATE_FORMAT, Arff, Attribute, parse
 from fsframework.files.formats.text import read_lines
 from fsframework.files.limits import check_cells
 from fsframework.files.names import IDENTIFIER_NAME, counted, find_name, listed
 from fsframework.files.request import Request
 from fsframework.files.tables.feature_block import FeatureBlock
 from fsframework.files.tables.table import Table
+
+# Java's SimpleDateFormat in strptime's terms.
+_JAVA_FIELD = re.compile(r"'[^']*'|([a-zA-Z])\1*")
+_DIRECTIVES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
+_DIRECTIVES |= {"HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "X": "%z"}
 
 
 def read(path: Path, request: Request) -> Table:
@@ -31,7 +38,7 @@ def read(path: Path, request: Request) -> Table:
         labels = weka_target(file, request, source, notes)
     chosen = [] if request.has_labels_table else [find_name(name, names, source) for name in request.target]
     targets = [] if request.has_labels_table else chosen or labels
-    mentioned = [*request.categorical, *request.ignore, *filter(None, [request.groups])]
+    mentioned = [*request.categorical, *request.ignore, *request.roles]
     if not request.has_labels_table:
         mentioned = [find_name(name, names, source) for name in mentioned]
         targets = chosen or [name for name in labels if name not in mentioned or name in request.categorical]
@@ -71,7 +78,10 @@ def _frame(file: Arff, columns: Any, source: str) -> Any:
     for attribute, column in zip(attributes, values.T, strict=True):
         if attribute.kind != "numeric" and not attribute.is_binary:
             codes = np.nan_to_num(column, nan=-1).astype(int)
-            categories[attribute.name] = pd.Categorical.from_codes(codes, attribute.values)
+            cells = pd.Categorical.from_codes(codes, attribute.values)
+            if attribute.kind == "text":  # "" is what a sparse row omits
+                cells = cells.remove_categories("")
+            categories[attribute.name] = _dates(cells, attribute, source) if attribute.date_format else cells
         elif attribute.values == ["1", "0"]:
             column[:] = 1 - column
     names = [attribute.name for attribute in attributes]
@@ -79,3 +89,15 @@ def _frame(file: Arff, columns: Any, source: str) -> Any:
     if not categories:
         return frame
     return pd.concat([frame.drop(columns=list(categories)), pd.DataFrame(categories, index=frame.index)], axis=1)[names]
+
+
+def _dates(cells: Any, attribute: Attribute, source: str) -> Any:
+    pattern = _JAVA_FIELD.sub(lambda field: _DIRECTIVES.get(field[0], field[0].strip("'")), attribute.date_format)
+    try:
+        is_iso = attribute.date_format == ISO_DATE_FORMAT
+        return pd.to_datetime(cells.astype(object), format=ISO_DATE_FORMAT if is_iso else pattern, utc=True)
+    except ValueError as error:
+        place = f"{source}, column {attribute.name!r}"
+        raise InputError(
+            f"{place} has a date that is not {attribute.date_format}: {str(error).splitlines()[0]}"
+        ) from None

@@ -65,7 +65,8 @@ def meka_labels(file: Arff, request: Request, source: str) -> list[str]:
 def weka_target(file: Arff, request: Request, source: str, notes: list[str]) -> list[str]:
     """The class of a file that declares no labels: an attribute with a conventional name, or the last."""
     last = file.attributes[-1]
-    run = [attribute.name for attribute in file.attributes[-2:] if attribute.is_binary]
+    is_like_last = [len(each.values) == 2 and set(each.values) == set(last.values) for each in file.attributes[-2:]]
+    run = [each.name for each, is_like in zip(file.attributes[-2:], is_like_last, strict=True) if is_like]
     looks_multilabel = len(run) == 2 and not TARGET_NAME.fullmatch(last.name)
     if request.target:
         if looks_multilabel:
@@ -73,7 +74,7 @@ def weka_target(file: Arff, request: Request, source: str, notes: list[str]) -> 
         return []
     if looks_multilabel:
         raise InputError(
-            f"{source} ends with several 0/1 attributes (..., {listed(run)}), but no XML file beside it says "
+            f"{source} ends with several 0/1 or yes/no attributes (..., {listed(run)}), but no XML file beside it says "
             f"which are labels. {_NAME_LABELS}"
         )
     named = [attribute.name for attribute in file.attributes if TARGET_NAME.fullmatch(attribute.name)]

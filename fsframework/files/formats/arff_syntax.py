@@ -16,6 +16,8 @@ from fsframework.files.names import counted, listed, repeated
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s{]+)\s*(\S.*)""", re.I)
 _BEFORE_COMMENT = re.compile(r"""(?:'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|\\.|[^%])*+""")
 _PLAIN_SPARSE_ROW = re.compile(r"\{ *+(?:[0-9]{1,9}+ ++[\w.+-]++ *+(?:, *+(?!\})|(?=\})))*+\}")
+_QUOTED_OR_TABS = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"| *, *\t*)|(?<!,) *\t\s*+(?!,)""")
+ISO_DATE_FORMAT = "ISO8601"
 _WEIGHT = re.compile(r".*,\s*\{[\d. ]+\}")
 
 
@@ -26,6 +28,7 @@ class Attribute:
     name: str
     kind: str
     values: list[str]
+    date_format: str = ""
 
     @property
     def is_binary(self) -> bool:
@@ -73,8 +76,10 @@ def _attribute(line: str, place: str) -> Attribute:
     name = re.sub(r"""\\(['"%\\])""", r"\1", name[1:-1] if name[0] in "'\"" else name)
     if re.fullmatch(r"(numeric|real|integer)(\s*[\[(].*)?", kind, re.I):
         return Attribute(name, "numeric", [])
-    if re.fullmatch(r"string|date(\s.*)?", kind, re.I):
+    if kind.lower() == "string":
         return Attribute(name, "text", [])
+    if date := re.fullmatch(r"""date(?:\s+(['"]?)(.*)\1)?""", kind, re.I):
+        return Attribute(name, "text", [], date[2] or ISO_DATE_FORMAT)
     try:
         values = arff.loads(f"@relation r\n@attribute a {kind}\n@data")["attributes"][0][1]
     except (arff.ArffException, ValueError, IndexError) as error:
@@ -110,6 +115,10 @@ def _dense_matrix(rows: dict[int, str], attributes: list[Attribute], source: str
     check_cells(source, len(rows) * len(attributes))
     if line := next((line for line, row in rows.items() if row.startswith("{")), 0):
         raise InputError(f"{source}, line {line} is a sparse row, but other rows are dense.")
+    # Weka takes tabs between values too.
+    rows = {
+        line: _QUOTED_OR_TABS.sub(lambda it: it[1] or ",", row) if "\t" in row else row for line, row in rows.items()
+    }
     cells, lines = np.array(_split(rows, len(attributes), source, sparse=False), dtype=object), list(rows)
     return np.array([_decode(*pair, lines, source) for pair in zip(attributes, cells.T, strict=True)]).T
 

@@ -51,8 +51,11 @@ def from_arrays(
     X: Any, Y: Any, target: str, path: Path, request: Request, notes: list[str], names: list[str] | None = None
 ) -> Dataset:
     """Make a Dataset of a matrix, dense or sparse, and 2-D targets, both with samples in rows."""
-    if request.groups is not None or request.categorical:
-        raise InputError(f"{path.name} has no named columns, so --groups and --categorical do not apply.")
+    if request.roles or request.categorical:
+        options = (
+            "--groups and --categorical" if request.groups or request.categorical else "--event, --adjust and --offset"
+        )
+        raise InputError(f"{path.name} has no named columns, so {options} do not apply.")
     names = numbered_apart(names, notes) if names else [f"x{position}" for position in range(X.shape[1])]
     if ignored := {find_name(name, names, path.name) for name in request.ignore}:
         notes.append(f"Left out {listed(sorted(ignored))}, as asked.")

@@ -12,6 +12,8 @@ from fsframework.base.errors import InputError
 from fsframework.files.dataset import Dataset
 from fsframework.files.formats.delimited_layout import SAMPLED_COLUMNS, find_layout
 from fsframework.files.formats.delimited_records import Record, find_separator, is_svmlight, split_records, spread
+from fsframework.files.formats.gct import from_gct_lines, is_gct
+from fsframework.files.formats.plink import with_plink_roles
 from fsframework.files.formats.text import read_lines
 from fsframework.files.limits import check_cells
 from fsframework.files.request import Request
@@ -21,6 +23,8 @@ from fsframework.files.tables.table import Table
 
 _FRACTION = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _GROUPED_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?=\.)|(?:\.\d{3})+(?=,))([.,])\d+")
+_SINGLE_QUOTED = re.compile(r"(?<![^\t;,| ])'((?:[^']|'')*+)'(?![^\t;,| ])")
+_SINGLE_QUOTED_HEADER = re.compile(r"'[^']*+'(?:[\t;,| ] *'[^']*+')+ *")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -30,6 +34,10 @@ def read(path: Path, request: Request) -> Table | Dataset:
         from fsframework.files.formats.svmlight import from_lines
 
         return from_lines(lines, path, request)
+    if is_gct(lines):
+        return from_gct_lines(lines, path, request)
+    if _SINGLE_QUOTED_HEADER.fullmatch(lines[0]):
+        lines = [_SINGLE_QUOTED.sub(lambda cell: _double_quoted(cell[1]), line) for line in lines]
     if any(line.startswith("!series_matrix_table_begin") for line in lines):
         # GEO's descriptions are as wide as its table. Emptying them keeps the line numbers.
         lines = ["" if line.startswith("!") else line for line in lines]
@@ -42,22 +50,27 @@ def read(path: Path, request: Request) -> Table | Dataset:
     return from_records(records, path, request, [], "line")
 
 
+def _double_quoted(text: str) -> str:
+    return '"' + text.replace("''", "'").replace('"', '""') + '"'
+
+
 def from_records(records: list[Record], path: Path, request: Request, notes: list[str], row_word: str) -> Table:
     try:
-        return without_totals(_as_table(records, path, request, notes, row_word))
+        return with_plink_roles(without_totals(_as_table(records, path, request, notes, row_word)), request)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"{path.name} is not a well-formed table: {str(error).strip()}") from error
 
 
 def _as_table(records: list[Record], path: Path, request: Request, notes: list[str], row_word: str) -> Table:
     source = path.name
-    names, rows = find_layout(records, request.header, source, notes)
+    names, rows = find_layout(records, request, source, notes)
     check_cells(source, len(names) * len(rows))
     decimal, grouped = (request.decimal, True) if request.decimal else _find_decimal(rows, names, source)
     if decimal == ",":
         notes.append(f"Read the numbers in {source} with a decimal comma.")
     frame = _parse(rows, decimal)
     frame.columns, frame.index = names, [row.line for row in rows]
+    frame = frame.loc[:, ~frame.columns.duplicated()] if frame.columns.has_duplicates else frame  # ignored ones
     grouping = ".,".replace(decimal, "") if grouped else ""
     return Table(frame, source, path, notes, row_word, decimal=decimal, grouping=grouping)
 

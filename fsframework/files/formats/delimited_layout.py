@@ -11,9 +11,11 @@ from fsframework.files.names import (
     POSSIBLE_IDENTIFIER_NAME,
     TARGET_NAME,
     counted,
+    folded,
     listed,
     repeated,
 )
+from fsframework.files.request import Request
 from fsframework.files.tables.cells import MISSING, NUMBER_LIKE
 from fsframework.files.tables.table import UNNAMED_FIRST_COLUMN
 
@@ -23,9 +25,10 @@ _CONVENTIONAL_NAMES = (TARGET_NAME, IDENTIFIER_NAME, POSSIBLE_IDENTIFIER_NAME)
 
 
 def find_layout(
-    records: list[Record], header: bool | None, source: str, notes: list[str]
+    records: list[Record], request: Request, source: str, notes: list[str]
 ) -> tuple[list[str], list[Record]]:
     """The column names, and the data records with exactly one cell for each."""
+    header = request.header
     width = Counter(record.width for record in reversed(spread(records))).most_common(1)[0][0]
     used = max(sum(map(bool, record.cells(SAMPLED_COLUMNS))) for record in spread(records))
     start = next((i for i, record in enumerate(records) if not _is_title(record, width, used, header)), 0)
@@ -43,7 +46,10 @@ def find_layout(
         names.insert(0, "")
     sample = [row.cells(SAMPLED_COLUMNS) for row in spread(rows)]
     if header is None:
-        header = _is_header(names, sample, f"{source}, line {first.line}")
+        is_named = not set(map(folded, names)).isdisjoint(
+            map(folded, [*request.target, *request.roles, *request.ignore])
+        )
+        header = is_named or _is_header(names, sample, f"{source}, line {first.line}")
     if not header:
         notes.append(f"{source} has no header, so its columns are named x0, x1, ...")
         names, rows = [f"x{position}" for position in range(first.width)], [first, *rows]
@@ -57,7 +63,7 @@ def find_layout(
             _trim(row, len(names), source)
     names[0] = names[0].removeprefix("# ") or UNNAMED_FIRST_COLUMN
     names = [" ".join(name.split()) or f"x{position}" for position, name in enumerate(names)]
-    if repeats := repeated(names):
+    if repeats := [name for name in repeated(names) if folded(name) not in map(folded, request.ignore)]:
         raise InputError(f"{source}, line {first.line} names more than one column {listed(repeats)}.")
     return names, rows
 

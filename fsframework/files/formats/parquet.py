@@ -30,7 +30,7 @@ def read(path: Path, request: Request) -> Table:
                         "Give each value its own column, or leave it out with --ignore."
                     )
                 columns[position] = pyarrow.nulls(file.metadata.num_rows)
-        frame = pyarrow.table(columns, names=schema.names).to_pandas()
+        frame = pyarrow.table(columns, names=schema.names).to_pandas(strings_to_categorical=True, date_as_object=False)
         index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names]
     # pandas saves its index as the last columns, where it would be taken for the target.
     frame = frame[[*index, *(name for name in frame if name not in index)]]

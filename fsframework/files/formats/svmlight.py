@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from fsframework.base.errors import InputError
 from fsframework.files.dataset import Dataset
@@ -14,6 +15,8 @@ from fsframework.files.formats.arrays import from_arrays
 from fsframework.files.formats.text import read_lines
 from fsframework.files.limits import check_cells, check_sides
 from fsframework.files.request import Request
+
+_ALWAYS_WHOLE, _MOST_PER_USED = 200_000, 2  # columns
 
 
 def read(path: Path, request: Request) -> Dataset:
@@ -33,13 +36,23 @@ def from_lines(lines: list[str], path: Path, request: Request) -> Dataset:
         raise InputError(f"{path.name} has no index:value pairs, so it has no features.")
     check_sides(path.name, X.shape)
     notes = ["Read the svmlight format, and named each feature after its index in the file."]
-    first = int(X.indices.min() > 0)
-    names = [f"x{index}" for index in range(first, X.shape[1])]
+    X, indices = _used_columns(X, notes)
+    names = [f"x{index}" for index in indices]
     if request.task == "multilabel" or max(map(len, labels)) > 1:
         Y = _indicators(labels, path.name)
     else:
         Y = np.array([row or (np.nan,) for row in labels])
-    return from_arrays(X[:, first:], Y, "y", path, request, notes, names)
+    return from_arrays(X, Y, "y", path, request, notes, names)
+
+
+def _used_columns(X: Any, notes: list[str]) -> tuple[Any, Any]:
+    """The matrix, and the file's index of each column. Hashed features leave nearly all indices unused."""
+    used, places = np.unique(X.indices, return_inverse=True)
+    if X.shape[1] <= max(_ALWAYS_WHOLE, _MOST_PER_USED * len(used)):
+        first = int(used[0] > 0)
+        return X[:, first:], range(first, X.shape[1])
+    notes.append(f"Left out the {X.shape[1] - len(used):,} indices that no line uses.")
+    return scipy.sparse.csr_array((X.data, places, X.indptr), shape=(X.shape[0], len(used))), used.tolist()
 
 
 def _parse(lines: list[str]) -> tuple[Any, list[tuple[float, ...]]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from fsframework.base.errors import InputError
 from fsframework.files import limits
 
+_HELD_UNMEASURED = 1 << 26  # bytes
 _NAME_ENCODING = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
 
 
@@ -30,19 +31,21 @@ def read_lines(path: Path, encoding: str) -> list[str]:
     return lines
 
 
-def _read_bytes(path: Path) -> bytes | bytearray:
+def _read_bytes(path: Path) -> bytes:
     too_large = InputError(f"{path.name} holds more text than the limit of {limits.MAX_TEXT_BYTES:,} bytes.")
     if path.stat().st_size > limits.MAX_TEXT_BYTES:
         raise too_large
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
-    contents = bytearray()
     try:
         with gzip.open(path) as file:
-            while chunk := file.read(1 << 24):
-                contents += chunk
-                if len(contents) > limits.MAX_TEXT_BYTES:
-                    raise too_large
+            # A large text is measured first, piece by piece, so that one beyond the limit is never held.
+            contents = file.read(_HELD_UNMEASURED)
+            if file.seek(limits.MAX_TEXT_BYTES + 1) > limits.MAX_TEXT_BYTES:
+                raise too_large
+            if file.tell() == len(contents):
+                return contents
+            file.seek(0)
+            return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path.name} is truncated or is not a gzip file: {error}.") from error
-    return contents

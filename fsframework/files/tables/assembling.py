@@ -10,11 +10,16 @@ from fsframework.base.errors import InputError
 from fsframework.files.dataset import Dataset
 from fsframework.files.names import TARGET_NAME, counted, find_name, listed, repeated, stem
 from fsframework.files.request import Request
-from fsframework.files.tables.cells import GAPS, as_categories, as_text
-from fsframework.files.tables.feature_columns import read_features, without_empty_columns
+from fsframework.files.tables.cells import GAPS, as_categories, as_numbers, as_text
+from fsframework.files.tables.feature_columns import read_covariate, read_features, without_empty_columns
 from fsframework.files.tables.identifiers import identifier_columns
 from fsframework.files.tables.table import Table
-from fsframework.files.tables.target_columns import choose_target, read_targets
+from fsframework.files.tables.target_columns import (
+    choose_target,
+    read_survival,
+    read_targets,
+    refuse_a_time_without_its_event,
+)
 
 
 def assemble(table: Table, request: Request, labels: Table | None = None) -> Dataset:
@@ -24,13 +29,20 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     notes = [note for part in tables for note in part.notes]
     ignored = _find(request.ignore, tables, table.matrix.names if table.matrix else ())
     categorical = set(_find(request.categorical, tables))
-    grouping = _find([] if request.groups is None else [request.groups], tables)
+    grouping, offset = (_find(filter(None, [name]), tables) for name in (request.groups, request.offset))
+    adjusted, event = _find(request.adjust, tables), _find(filter(None, [request.event]), [holder])
     targets = _find(request.target or holder.target, [holder])
-    if clashes := repeated([*targets, *grouping, *set(ignored)]):
-        raise InputError(f"{listed(clashes)} is named twice among the target, groups and ignored columns.")
+    # A batch or a patient may both keep rows in one fold and be adjusted for.
+    if clashes := repeated([*targets, *event, *offset, *{*grouping, *adjusted}, *set(ignored)]):
+        raise InputError(f"{listed(clashes)} is named twice among the target, groups, covariates and ignored columns.")
+    only_describes = table.matrix is not None and table.matrix.order is None
+    if not targets and (event or (only_describes and labels is None)):  # descriptions mix outcomes with batches
+        offered = listed([name for name in holder.frame if name != holder.sample_column], 20)
+        way = f"--target (target= in Python). It has {offered}" if offered else "a second file, by --labels (labels=)"
+        raise InputError(f"Name the target of {holder.source} with {way}.")
     if ignored:
         notes.append(f"Left out {listed(ignored)}, as asked.")
-    taken = {*ignored, *grouping}
+    taken = {*ignored, *grouping, *event, *offset, *adjusted}
     identifiers = [name for name in identifier_columns(table) if name not in categorical]
     if not targets:
         excluded = identifiers if labels is None else identifier_columns(labels)
@@ -38,19 +50,24 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         targets = [choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)]
     taken.update(targets)
     identifiers = [name for name in identifiers if name not in taken]
-    only_describes = table.matrix is not None and table.matrix.order is None
     if identifiers and not only_describes:
         notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")
     taken.update(identifiers)
 
     task = holder.task if request.task == "auto" else request.task
-    y, task = read_targets(holder, targets, categorical, task, notes)
+    if event or task == "survival":
+        y, task = read_survival(holder, [*targets, *event], request.task), "survival"
+    else:
+        if task == "auto":
+            refuse_a_time_without_its_event(holder, targets, taken)
+        y, task = read_targets(holder, targets, categorical, task, notes)
     labelled = _labelled_rows(holder, y, notes)
     if not labelled.all():
         y, tables = y[labelled], [replace(part, frame=part.frame[labelled]) for part in tables]
         table = tables[0]
     columns = [] if only_describes else [name for name in table.frame if name not in taken]
-    X = without_empty_columns(read_features(table, columns, categorical, notes), notes)
+    X, categories = read_features(table, columns, categorical, notes)
+    X = without_empty_columns(X, notes)
     names, index = list(X.columns), _sample_index(table, identifiers)
     if table.matrix:
         X, names = table.matrix.features(X, set(ignored), table.source, table.row_word)
@@ -67,13 +84,16 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         notes,
         [path for part in tables for path in (part.path, *part.other_paths) if path],
         _read_groups(tables, grouping[0], notes).set_axis(index) if grouping else None,
+        categories=categories,
+        covariates=_read_covariates(tables, adjusted, categorical, notes).set_axis(index) if adjusted else None,
+        offset=as_numbers(_holder(tables, offset[0]), offset[0], required=True).set_axis(index) if offset else None,
     )
 
 
 def whole_as_integers(y: Any, task: str) -> Any:
     """Class codes print as 1, not 1.0."""
     values = y.to_numpy()
-    if task != "regression" and values.dtype.kind == "f" and max(values.max(), -values.min()) < 2**53:
+    if task not in ("regression", "survival") and values.dtype.kind == "f" and max(values.max(), -values.min()) < 2**53:
         whole = y.astype("int64")
         return whole if (values == whole.to_numpy()).all() else y
     return y
@@ -104,8 +124,18 @@ def _sample_index(table: Table, identifiers: list[str]) -> Any:
     return pd.RangeIndex(len(table.frame))
 
 
+def _holder(tables: list[Table], name: str) -> Table:
+    return next(table for table in reversed(tables) if name in table.frame)
+
+
+def _read_covariates(tables: list[Table], names: list[str], categorical: set[str], notes: list[str]) -> Any:
+    columns = [read_covariate(_holder(tables, name), name, name in categorical, notes) for name in names]
+    notes.append(f"Adjusting for {listed(names)}, which do not count as features.")
+    return pd.concat([column.reset_index(drop=True) for column in columns], axis=1)
+
+
 def _read_groups(tables: list[Table], name: str, notes: list[str]) -> Any:
-    table = next(table for table in reversed(tables) if name in table.frame)
+    table = _holder(tables, name)
     groups = as_categories(table.frame[name], GAPS, notes)
     if groups.isna().any():
         raise InputError(f"{table.place(groups.isna().idxmax(), name)}: the sample has no group.")

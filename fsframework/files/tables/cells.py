@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError
-from fsframework.data.encoding import DATE
 from fsframework.files.names import folded, listed
+from fsframework.files.tables.categories import DATE
 from fsframework.files.tables.table import Table
 
 GAPS = frozenset({"", "?", "NaN", "nan", "NAN", "#N/A", "<NA>"})
@@ -99,7 +99,12 @@ def check_finite(table: Table, values: Any, names: list[str]) -> None:
 
 
 def as_categories(column: Any, gaps: frozenset[str], notes: list[str]) -> Any:
-    """The column as text with NaN for gaps, and with one spelling for each category."""
+    """The column as text with NaN for gaps, and with one spelling for each category.
+
+    Categories that the format declares are taken as they are.
+    """
+    if column.dtype == "category":
+        return column.cat.rename_categories(str).astype(object)
     text = as_text(column).map(lambda cell: unicodedata.normalize("NFC", cell))
     text = text.where(~text.isin(gaps))
     spellings = defaultdict(list)

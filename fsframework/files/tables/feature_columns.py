@@ -6,18 +6,21 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
-from fsframework.data.encoding import one_hot, why_not_a_feature
+from fsframework.data.frames import ISO_DATE, as_days
 from fsframework.files.limits import MAX_CATEGORIES, check_cells
 from fsframework.files.names import counted, listed, numbered_apart
-from fsframework.files.tables.cells import MISSING, as_categories, as_numbers, check_finite
+from fsframework.files.tables.categories import why_not_a_feature, with_a_missing_level
+from fsframework.files.tables.cells import MISSING, as_categories, as_numbers, as_text, check_finite
 from fsframework.files.tables.table import Table
 
 # "None" is an ordinary answer in a categorical column.
 _GAPS = MISSING - {"None", "none"}
 
 
-def read_features(table: Table, names: list[str], categorical: set[str], notes: list[str]) -> Any:
-    """The columns as float64 in the file's order, with categories one-hot encoded in place."""
+def read_features(
+    table: Table, names: list[str], categorical: set[str], notes: list[str]
+) -> tuple[Any, dict[str, list[str]]]:
+    """The columns as float64 in the file's order, with a 0/1 column for each level. Then those of each category."""
     text = categorical.union(table.text_columns())
     numeric = [name for name in names if name not in text]
     parts = [table.frame[numeric].to_numpy(dtype=float, na_value=np.nan)]
@@ -25,7 +28,7 @@ def read_features(table: Table, names: list[str], categorical: set[str], notes: 
     columns, origins = list(numeric), [position[name] for name in numeric]
     encoded = []
     for name in filter(text.__contains__, names):
-        numbers = None if name in categorical else as_numbers(table, name)
+        numbers = None if name in categorical else _as_numbers_or_days(table, name, notes)
         part = _encode(table, name, name in categorical, notes) if numbers is None else numbers.to_frame()
         if part is not None:
             encoded += [name] if numbers is None else []
@@ -34,13 +37,36 @@ def read_features(table: Table, names: list[str], categorical: set[str], notes: 
             origins += [position[name]] * part.shape[1]
             check_cells(f"Once encoded, {table.source}", len(table.frame) * len(columns))
     if encoded:
-        notes.append(f"Encoded {listed(encoded)} as one 0/1 feature for each category.")
-    values = parts[0]
+        notes.append(f"Read {listed(encoded)} as categories. Each counts as one feature.")
+    values, columns = parts[0], numbered_apart(columns, notes)
+    levels = {name: [columns[j] for j in np.flatnonzero(np.equal(origins, position[name]))] for name in encoded}
     if len(parts) > 1:
         order = np.argsort(origins, kind="stable")
         values, columns = np.hstack(parts)[:, order], [columns[index] for index in order]
     check_finite(table, values, columns)
-    return pd.DataFrame(values, index=table.frame.index, columns=numbered_apart(columns, notes), copy=False)
+    return pd.DataFrame(values, index=table.frame.index, columns=columns, copy=False), levels
+
+
+def read_covariate(table: Table, name: str, is_categorical: bool, notes: list[str]) -> Any:
+    """The column as numbers or as a pandas category."""
+    numbers = None if is_categorical else _as_numbers_or_days(table, name, notes)
+    return as_categories(table.frame[name], _GAPS, notes).astype("category") if numbers is None else numbers
+
+
+def _as_numbers_or_days(table: Table, name: str, notes: list[str]) -> Any:
+    """None for a column of text."""
+    dates = column = table.frame[name]
+    if column.dtype.kind != "M":
+        if (numbers := as_numbers(table, name)) is not None or column.dtype == "category":
+            return numbers
+        dates = as_text(column).where(lambda text: ~text.isin(MISSING))
+        if not dates.dropna().drop_duplicates().str.fullmatch(ISO_DATE).all():
+            return None
+    notes.append(f"Read the dates in {name!r} as days since 1970.")
+    try:
+        return pd.Series(as_days(dates), column.index, name=name)
+    except ValueError as error:
+        raise InputError(f"{table.source}, column {name!r} holds a date that does not exist: {error}") from None
 
 
 def _encode(table: Table, name: str, requested: bool, notes: list[str]) -> Any:
@@ -53,7 +79,7 @@ def _encode(table: Table, name: str, requested: bool, notes: list[str]) -> Any:
             f"{table.source}, column {name!r} has {count:,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Leave it out with --ignore."
         )
-    return one_hot(categories)
+    return with_a_missing_level(categories)
 
 
 def without_empty_columns(X: Any, notes: list[str]) -> Any:

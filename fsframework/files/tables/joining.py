@@ -27,6 +27,11 @@ def join_labels(table: Table, labels: Table, features_in_rows: bool | None) -> t
     if unused := [name for name, k in zip(known, label_keys, strict=True) if k not in shared]:
         labels.notes.append(f"{table.source} has no data for the labelled {listed(unused)}.")
     if axis is None:
+        if marks := [name for name in table.text_columns() if set(as_text(table.frame[name])) - {""} == {"+"}]:
+            labels.notes.append(
+                f"The columns {listed(marks)} of {table.source} mark some rows with +, as MaxQuant does for decoys and "
+                "contaminants. Those rows are still features: delete them first if they should not be."
+            )
         table = table.transposed([samples[position] for position in kept])
     else:
         table = replace(table, frame=table.frame.iloc[kept], sample_column=axis)
@@ -73,7 +78,7 @@ def _best_match(table: Table, labels: Table, features_in_rows: bool | None) -> t
         found = " or ".join(listed(_names(table, axis)[:3]) for axis in axes[:2])
         raise InputError(
             f"The sample names in {labels.source} ({listed(_names(labels, key), 3)}) do not match those in "
-            f"{table.source} ({found}, ...)."
+            f"{table.source} ({found}, ...).{_near_match(_names(labels, key), [_names(table, axis) for axis in axes])}"
         )
     if axis is None and any(scores[key, other] == scores[key, None] for other in axes[1:]):
         raise InputError(
@@ -81,3 +86,12 @@ def _best_match(table: Table, labels: Table, features_in_rows: bool | None) -> t
             "Say whether the features are in rows (--features-in-rows, or features_in_rows= in Python)."
         )
     return key, axis
+
+
+def _near_match(known: list[str], axes: list[list[str]]) -> str:
+    """A hint, if the first label's name is part of a longer name, or the other way round."""
+    first = folded(known[0])
+    for name in (name for names in axes for name in names if min(len(name), len(first)) > 1):
+        if first in folded(name) or folded(name) in first:
+            return f" Should {known[0]!r} be {name!r}?"
+    return ""

@@ -26,6 +26,7 @@ class Table:
     Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task``
     are set by formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix``
     holds the features that are not in the frame, and ``other_paths`` any further files that were read.
+    ``was_transposed`` says that the reader has already made each sample a row.
     """
 
     frame: Any
@@ -41,6 +42,7 @@ class Table:
     rows_of_columns: dict[str, int] | None = None
     matrix: "FeatureBlock | None" = None
     other_paths: list[Path] = field(default_factory=list)
+    was_transposed: bool = False
 
     def place(self, row: Any, column: str) -> str:
         """Where a cell stands in the file."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
-from fsframework.data.encoding import DATE, one_hot
-from fsframework.files.names import GENE_NAME, TARGET_NAME, listed
-from fsframework.files.tables.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, check_finite
+from fsframework.files.names import DESIGN_NAME, EVENT_NAME, GENE_NAME, TARGET_NAME, TIME_NAME, listed
+from fsframework.files.tables.categories import DATE, one_hot
+from fsframework.files.tables.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, as_text, check_finite
 from fsframework.files.tables.identifiers import has_fractions
 from fsframework.files.tables.table import Table
 
@@ -36,8 +36,9 @@ def choose_target(table: Table, columns: list[str], task: str, notes: list[str])
     if not candidates:
         candidates = columns[-1:] if task == "regression" else _last_columns(table, columns)
         reason = "because it is the last column"
-    if len(candidates) != 1:
-        choices = f"It could be {listed(candidates, 12)}." if candidates else f"It has {listed(columns, 12)}."
+    if len(candidates) != 1 or DESIGN_NAME.fullmatch(candidates[0]):
+        offered = listed(dict.fromkeys([*candidates[:11], columns[-1]]), 12)
+        choices = f"It could be {offered}." if len(candidates) > 1 else f"It has {listed(columns, 12)}."
         raise InputError(
             f"Cannot tell which column of {table.source} is the target. {choices} "
             "Name it with --target (target= in Python)."
@@ -73,6 +74,33 @@ def _last_columns(table: Table, columns: list[str]) -> list[str]:
     if _is_binary(last) and _is_binary(table.frame[columns[-2]]):
         return [name for name in columns[-12:] if _is_binary(table.frame[name])]
     return columns[-1:]
+
+
+def read_survival(table: Table, names: list[str], task: str) -> Any:
+    """The time and the event, with NaN where one is missing."""
+    if len(names) != 2 or task not in ("auto", "survival"):
+        raise InputError("Survival takes one --target, the time, with --event (target= and event= in Python).")
+    time, event = (
+        as_numbers(table, name, required=is_time) for name, is_time in zip(names, (True, False), strict=True)
+    )
+    if event is None or not event.dropna().isin([0, 1]).all():
+        found = listed(sorted(as_text(table.frame[names[1]]).unique()))
+        raise InputError(
+            f"The event {names[1]!r} must be 1 for an event and 0 for a censored time, but it holds {found}."
+        )
+    if (time < 0).any():
+        raise InputError(f"{table.place((time < 0).idxmax(), names[0])}: the time is negative.")
+    return pd.concat([time, event], axis=1).astype(float)
+
+
+def refuse_a_time_without_its_event(table: Table, targets: list[str], taken: set[str]) -> None:
+    """Censored times would pass for measurements, and the event for a feature."""
+    events = [name for name in table.frame if EVENT_NAME.fullmatch(name) and name not in taken]
+    if events and len(targets) == 1 and TIME_NAME.fullmatch(targets[0]):
+        raise InputError(
+            f"{targets[0]!r} may be a survival time, with the event {events[0]!r}. If so, name that with --event "
+            "(event= in Python). If not, say --task regression."
+        )
 
 
 def read_targets(table: Table, names: list[str], categorical: set[str], task: str, notes: list[str]) -> tuple[Any, str]:

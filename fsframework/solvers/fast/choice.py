@@ -52,6 +52,7 @@ class Situation(NamedTuple):
     has_kinks: bool = False
     has_groups: bool = False
     joins_rows: bool = False
+    has_whole_hessian: bool = False
 
     @classmethod
     def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> "Situation":
@@ -68,6 +69,7 @@ class Situation(NamedTuple):
             has_convex_sparsity=objective.sparsity.convex,
             is_smooth=objective.is_smooth,
             is_linear=may_be_linear and objective.is_quadratic,
+            has_whole_hessian=objective.loss.provides("hessian_product"),
             has_kinks=objective.has_kinks,
             has_groups=objective.partition is not None and objective.alpha > 0,
             joins_rows=any(not form.is_ridge for _, form in objective.forms)
@@ -95,7 +97,7 @@ def _without_sweeps(situation: Situation) -> Iterator[Method]:
     n, m = situation.n_samples, situation.n_rows
     if not situation.has_kinks and can_split(situation):
         if not situation.has_quadratic_loss:
-            yield "newton-splitting"
+            yield "splitting-features" if situation.has_whole_hessian and m <= LARGEST_FACTOR else "newton-splitting"
         else:
             yield "splitting-features" if m <= n or situation.is_sparse else "splitting-samples"
     # The measured nanoseconds of one factorisation and the rounds that follow it.
@@ -117,6 +119,8 @@ def _quickest_first(situation: Situation) -> Iterator[Method]:
         # Without sparsity the working set is every column, and their correlations would stall sweeps.
         if situation.is_smooth:
             yield "newton-iterative"
+        if situation.has_whole_hessian and m <= LARGEST_FACTOR:
+            yield "splitting-features" if situation.has_convex_sparsity else "sweeps-gram"
         if can_split(situation) and not situation.has_sparsity:
             yield "newton-splitting"
     elif situation.is_sparse:

@@ -1,6 +1,7 @@
 """The loss's quadratic model on a working set, in the form that an inner method takes."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,9 +23,10 @@ class LossModel:
     def __init__(self, point: Point, working_set: Array) -> None:
         self._point, self._working_set, self._fit = point, working_set, point.model.fit
         self._store: GramStore | None = None
+        self._whole_gram: Array | None = None
 
     @cached_property
-    def _columns(self) -> Matrix:
+    def columns(self) -> Matrix:
         return self._fit.X.columns(self._working_set)
 
     def figures(self, rows: Array) -> LossFigures | None:
@@ -33,38 +35,52 @@ class LossModel:
 
     def predictions(self, rows: Array) -> Array:
         """The working set's columns times their rows of W."""
-        return self._columns @ rows if self._store is None else self._store.times(self._working_set, rows)
+        return self.columns @ rows if self._store is None else self._store.times(self._working_set, rows)
 
     def inner_method(self, method: Method, model: Model, most_sweeps: int) -> InnerMethod:
         has_ones = len(model.start) > len(self._working_set)
         match method:
             case "splitting-features":
-                return Splitting(model, self._gram(), is_gram=True)
+                return Splitting(model, self._gram(has_ones), is_gram=True)
             case "splitting-samples":
                 return Splitting(model, self._scaled_rows(len(model.start)), is_gram=False)
             case "newton-iterative":
-                return ConjugateGradients(model, Hessian(self._columns, has_ones, self._curvature()))
+                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature(), self._whole))
             case "newton-splitting":
-                return curved_splitting(model, Hessian(self._columns, has_ones, self._curvature()))
+                return curved_splitting(model, Hessian(self.columns, has_ones, self._curvature()))
         convex = self._point.objective.sparsity.convex
         return CoordinateDescent(model, self._sweeps(method, model.start, has_ones, convex), convex, most_sweeps)
 
     def _sweeps(self, method: Method, start: Array, has_ones: bool, convex: bool) -> Sweeps:
         fit, m, size = self._fit, len(self._working_set), whole_blocks(len(start))
         if method == "sweeps-gram":
-            return dense_sweeps(start, np.pad(self._gram(), (0, size - m)), is_gram=True)
+            return dense_sweeps(start, np.pad(self._gram(has_ones), (0, size - len(start))), is_gram=True)
         if method == "sweeps-sparse":
             is_uniform = fit.loss.quadratic and fit.sample_weight is None
             curvature = fit.curvature_at_zero if is_uniform else self._curvature()
-            return sparse_sweeps(self._columns, start.shape[1], has_ones, curvature, convex)
+            return sparse_sweeps(self.columns, start.shape[1], has_ones, curvature, convex)
         if fit.loss.quadratic:
             return dense_sweeps(start, self._scaled_rows(size), is_gram=False)
         rows = np.zeros((size, len(fit.Y)))
-        rows[:m], rows[m : len(start)] = self._columns.toarray(copy=False).T, 1.0
+        rows[:m], rows[m : len(start)] = self.columns.toarray(copy=False).T, 1.0
         return dense_sweeps(start, rows, False, self._curvature(), convex)
 
-    def _gram(self) -> Array:
-        """The Hessian of a quadratic loss."""
+    @property
+    def _whole(self) -> Callable[[Array], Array] | None:
+        """The product with the loss's n x n Hessian, if it gives that."""
+        loss = self._fit.loss
+        if not loss.provides("hessian_product"):
+            return None
+        return partial(loss.hessian_product, self._point.model.predictions, self._fit.Y)
+
+    def _gram(self, has_ones: bool) -> Array:
+        """The Hessian of a loss that is quadratic, or that gives its whole Hessian."""
+        if whole := self._whole:
+            if self._whole_gram is None:
+                columns = self.columns.toarray(copy=False)
+                columns = np.c_[columns, np.ones(len(columns))] if has_ones else columns
+                self._whole_gram = np.asarray(columns.T @ whole(columns))
+            return self._whole_gram
         objective = self._point.objective
         self._store = gram_store(objective)
         self._store.weigh_completion(objective.data.n_targets, objective.data.workspace.record(Grams).solves_ahead)
@@ -74,7 +90,7 @@ class LossModel:
         """The R, padded with rows of zeros, for which ``R @ R.T`` is that Hessian."""
         fit, rows = self._fit, np.zeros((size, len(self._fit.Y)))
         roots = np.sqrt(fit.curvature_at_zero * (1 if fit.sample_weight is None else fit.sample_weight))
-        np.multiply(self._columns.toarray(copy=False).T, roots, out=rows[: len(self._working_set)])
+        np.multiply(self.columns.toarray(copy=False).T, roots, out=rows[: len(self._working_set)])
         return rows
 
     def _curvature(self) -> Curvature:

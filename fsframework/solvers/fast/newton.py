@@ -3,6 +3,7 @@
 The working set is then every column, and their correlations would stall coordinate descent.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,18 +20,22 @@ from fsframework.terms.loss import Curvature
 
 @dataclass
 class Hessian:
-    """The loss's Hessian on some columns of X, followed by a column of ones if ``has_ones``."""
+    """The loss's Hessian on some columns of X, followed by a column of ones if ``has_ones``.
+
+    ``whole`` multiplies by the Hessian among the samples, if the curvature is only a bound on it.
+    """
 
     columns: Matrix
     has_ones: bool
     curvature: Curvature
+    whole: Callable[[Array], Array] | None = None
 
     def times(self, rows: Array) -> Array:
         m, (diagonal, coupling) = self.columns.shape[1], self.curvature
         predictions = self.columns @ rows[:m]
         if self.has_ones:
             predictions += rows[m]
-        curved = diagonal * predictions
+        curved = self.whole(predictions) if self.whole else diagonal * predictions
         if coupling is not None:
             curved -= coupling * np.einsum("ij,ij->i", coupling, predictions)[:, None]
         product = self.columns.T @ curved

@@ -91,8 +91,9 @@ class FastSolver(Solver):
 
 def _first_point(objective: Objective, start: Solution | None) -> Point:
     if start is None:
-        # The slopes of a loss with a kink do not say how far away the intercept is.
-        return Point.at(objective, None, objective.fit.null_predictions[0] if objective.loss.has_prox else None)
+        # The slopes of a loss with a kink, or with a log link, do not say how far away the intercept is.
+        is_far = objective.loss.has_prox or objective.loss.provides("neutral_predictions")
+        return Point.at(objective, None, objective.fit.null_predictions[0] if is_far else None)
     point = resume(objective, start)
     if point.model.value > _FAR_OFF * abs(objective.fit.null_value) > 0:  # sparsity moves it back in bounded steps
         return _first_point(objective, None)
@@ -109,10 +110,17 @@ def _model_step(
 
     objective, before, model_held = point.objective, point.residual, True
     tol = experience.caution * _inner_tolerance(point, is_complete, aim)
-    proposal = Subproblem(point, experience.working_set, experience).minimize(method, most_sweeps, tol)
+    subproblem = Subproblem(point, experience.working_set, experience)
+    proposal = subproblem.minimize(method, most_sweeps, tol)
     if not objective.loss.quadratic:
         proposal, model_held = _line_search(point, proposal)
         experience.after_a_line_search(model_held)
+    # A second step with the same Hessian costs less than the pass over X that would ask for it.
+    if method == "splitting-features" and not objective.loss.quadratic and model_held and is_complete:
+        nearby = subproblem.around(proposal)
+        if nearby.point.residual > aim:
+            second = nearby.minimize(method, most_sweeps, _inner_tolerance(nearby.point, True, aim))
+            proposal = second if second.value < proposal.value else proposal
     if not objective.sparsity.convex and proposal.residual > _NO_PROGRESS * before:
         proposal = _jump(proposal)
     experience.after_an_iteration(proposal.residual / before, is_complete and model_held)

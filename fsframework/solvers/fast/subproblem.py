@@ -1,5 +1,7 @@
 """One outer iteration: build the model on a working set, and minimise it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fsframework.base.aliases import Array
@@ -27,10 +29,20 @@ class Subproblem:
         self.free_intercept = objective.fit_intercept and not objective.loss.quadratic
         self.start = self._rows(point.W, point.model.offset)
         self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
+        self.loss = LossModel(point, working_set)
+
+    def around(self, point: Point) -> "Subproblem":
+        """The model at a point nearby, which keeps this one's Hessian and reads only the working set's columns."""
+        local = replace(
+            point.model, only=(self.working_set, self.loss.columns), known_predictions=point.model.predictions
+        )
+        nearby = Subproblem(Point(point.gauge, local), self.working_set, self.experience)
+        nearby.loss = self.loss
+        return nearby
 
     def minimize(self, method: Method, most_sweeps: float, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
-        loss, most_sweeps = LossModel(self.point, self.working_set), int(min(most_sweeps, MAX_ROUNDS))
+        loss, most_sweeps = self.loss, int(min(most_sweeps, MAX_ROUNDS))
         rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
         if method == "sweeps-sparse" and violation > tol:
             self.experience.failed.add(method)

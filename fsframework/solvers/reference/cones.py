@@ -3,16 +3,24 @@
 from typing import Any
 
 import cvxpy
+import numpy as np
 
+from fsframework.data.survival import RiskSets
 from fsframework.terms.expressions import nodes
 
 # The sizes at which Clarabel takes about two seconds.
-_SEMIDEFINITE_SIDE, _SORTED_ENTRIES = 55, 200
+_SEMIDEFINITE_SIDE, _SORTED_ENTRIES, _PAIRS_AT_RISK = 55, 200, 15_000
 
 
 def burden(expression: Any) -> float:
     """The size of the largest such atom, as a multiple of what Clarabel solves in a few seconds."""
     return max((_size(node) for node in nodes(expression) if isinstance(node, cvxpy.Expression)), default=0.0)
+
+
+def survival_burden(risk_sets: RiskSets) -> float:
+    """The same for a partial likelihood, which has a cone for each event and each row at risk there."""
+    n = len(risk_sets.order)
+    return float(np.sqrt((n - np.flatnonzero(risk_sets.is_event)).sum() / _PAIRS_AT_RISK))
 
 
 def _size(atom: Any) -> float:

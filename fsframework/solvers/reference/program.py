@@ -12,7 +12,7 @@ from fsframework.base.errors import InputError, PluginError
 from fsframework.problem.kinks import Multipliers
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.solvers.reference.cones import burden
+from fsframework.solvers.reference.cones import burden, survival_burden
 from fsframework.solvers.reference.forms import RestrictedForm
 from fsframework.terms.proximal import ProximalRegularizer
 from fsframework.terms.regularizer import Regularizer
@@ -95,7 +95,7 @@ class Program:
 
     @property
     def burden(self) -> float:
-        """The size of the regularizers' hardest cone, as a multiple of what Clarabel solves in a few seconds."""
+        """The size of the terms' hardest cones, as a multiple of what Clarabel solves in a few seconds."""
         return max(self._burdens().values(), default=0.0)
 
     def minimize(self, anchor: Array) -> Minimum:
@@ -106,7 +106,7 @@ class Program:
         unit = min(abs(Point.at(objective, anchor).value), 1.0) or 1.0
         for label, size in self._burdens().items():
             if size > _MOST_BURDEN:
-                advice = "Give it a prox and use the fast solver"
+                advice = "Use the fast solver, which needs a gradient or a prox"
                 raise InputError(f"The cvxpy form of the {label} is too large for Clarabel on these data. {advice}.")
         goal = cvxpy.Minimize(self._expression(anchor) / unit)
         problem = cvxpy.Problem(goal, constraints if self._tie is None else [*constraints, self._tie])
@@ -136,7 +136,9 @@ class Program:
 
     def _burdens(self) -> dict[str, float]:
         terms = [term for term in self.objective.regularizers if term.provides("cvxpy_expression")]
-        return {term.label: burden(self._regularizer(term, self.base)) for term in terms}
+        burdens = {term.label: burden(self._regularizer(term, self.base)) for term in terms}
+        data, loss = self.objective.data, self.objective.loss
+        return burdens | {loss.label: survival_burden(data.risk_sets)} if data.task == "survival" else burdens
 
     def _seen(self, term: Regularizer) -> Array:
         """A mask of the rows that a regularizer acts on."""

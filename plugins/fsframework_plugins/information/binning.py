@@ -11,6 +11,7 @@ from fsframework_plugins.information.codes import Codes
 
 Bins: TypeAlias = Annotated[int, Ge(2), Le(255)]
 _BLOCK = 1 << 20
+_DIGITS = 10
 
 
 def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:
@@ -21,7 +22,12 @@ def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:
         return
     n, step = data.n_samples, max(_BLOCK // data.n_samples, 16)
     for start in range(0, data.n_features, step):
-        block = np.array(data.raw[:, start : start + step].T, dtype=float, order="C")
+        columns = slice(start, start + step)
+        # Values that are equal but for the rounding of their adjustment must share a code.
+        values = (
+            data.X.columns(columns).toarray(copy=False).round(_DIGITS) if data.is_adjusted else data.raw[:, columns]
+        )
+        block = np.array(values.T, dtype=float, order="C")
         yield n * np.arange(len(block) + 1), None, block.ravel()
 
 

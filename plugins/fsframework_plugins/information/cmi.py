@@ -22,6 +22,7 @@ class CMI(Stage):
     """Conditional mutual information with the labels, by default on the instances that fit their neighbours least."""
 
     needs_classes = True
+    honors_covariates = True
 
     instances: Literal["inconsistent", "all", "random"] = "inconsistent"
     criterion: Literal["sum", "greedy"] = "sum"
@@ -31,8 +32,9 @@ class CMI(Stage):
     random_state: Annotated[int, Ge(0)] = 0
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
+        data = data.adjusted()
         semantic = HSIC(self.normalize).scores(data)
-        diagnostics: dict[str, Any] = {"semantic_scores": semantic}
+        diagnostics: dict[str, Any] = {"semantic_scores": data.of_table(semantic)}
         rows, count = np.arange(data.n_samples), max(round_half_up(self.eta * data.n_samples), 1)
         if self.instances == "inconsistent":
             diagnostics["inconsistency"] = inconsistency(data, self.normalize)

@@ -10,18 +10,22 @@ from fsframework_plugins.information.binning import Bins, binned, entropy_table
 from fsframework_plugins.information.cmi import summed_information
 from fsframework_plugins.scorers import Fisher, sparse_targets
 
+_DIGITS = 10
+
 
 @dataclass
 class MRMR(Stage):
     """Add the feature whose information about the target most exceeds its mean information about those chosen."""
 
     needs_classes = True
+    honors_covariates = True
 
     bins: Bins = 5
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         from fsframework_plugins.information.count_kernels import mutual_information
 
+        data = data.adjusted()
         coded, table = binned(data, self.bins), entropy_table(data.n_samples)
         candidates = np.setdiff1d(np.flatnonzero(data.usable), chosen)
         if budget == 0:
@@ -30,7 +34,10 @@ class MRMR(Stage):
         def information(other: Array) -> Array:
             return mutual_information(candidates, coded, other.astype(np.uint32), np.bincount(other), table)
 
-        if data.task == "classes":
+        if data.task == "classes" and data.is_adjusted:  # I(f; y | s) = I(f; y, s) - I(f; s)
+            strata = _strata(data, self.bins)
+            relevance = information(strata * data.n_targets + data.Y.argmax(axis=1)) - information(strata)
+        elif data.task == "classes":
             relevance = information(data.Y.argmax(axis=1))
         else:
             relevance = summed_information(coded, sparse_targets(data), candidates, chosen[:0])[candidates]
@@ -53,3 +60,11 @@ class MRMR(Stage):
                 candidates, relevance, redundancy = candidates[left], relevance[left], redundancy[left]
                 advance()
         return Ranking(np.array(picked[len(chosen) :]), scores)
+
+
+def _strata(data: Data, count: int) -> Array:
+    """Groups of rows for which the covariates and the kept features predict about the same."""
+    predicted = data.centered_targets() - data.residual_targets()
+    leading = (predicted @ np.linalg.svd(predicted, full_matrices=False)[2][0]).round(_DIGITS)
+    values, places = np.unique(leading, return_inverse=True)
+    return places if len(values) <= count else np.digitize(leading, np.quantile(leading, np.arange(1, count) / count))

@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, cast
 
 import numpy as np
 from annotated_types import Gt, Lt
 
-from fsframework import Array, Count, Data, Fraction, NonNegative, Ranking, Regularizer, Scorer, Solution, Sparsity
-from fsframework.extend import FastSolver, Objective, best_first, linear_method, progress, solve_quadratic
+from fsframework import (
+    Array,
+    Count,
+    Data,
+    Fraction,
+    Loss,
+    NonNegative,
+    Ranking,
+    Regularizer,
+    Scorer,
+    Solution,
+    Sparsity,
+)
+from fsframework.extend import FastSolver, Objective, Point, best_first, linear_method, progress, solve_quadratic
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
 
@@ -44,7 +56,7 @@ class Elimination(ModelStage):
         final = self.solve(restricted(objective, np.r_[in_model, choices.columns(order[:budget])]), None)
         final.weights, scores = feature_weights(objective, final), rows.by_feature(scores, np.maximum).copy()
         scores[chosen] = final.row_norms[chosen]
-        if self.balance_targets:  # report on the scale of the caller's targets
+        if self._balances(data):  # report on the scale of the caller's targets
             final.weights, final.intercept = (part * _target_scales(data) for part in (final.weights, final.intercept))
         # Copies come after the rest, and features with an infinite penalty weight after those.
         others = np.setdiff1d(np.arange(len(choices)), order)
@@ -52,13 +64,17 @@ class Elimination(ModelStage):
         return Ranking.of_choices(data, order, scores, final.weights, final.row_norms == 0, solution_diagnostics(final))
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
-        if self.balance_targets and data.task != "multilabel":
-            given = data
-            data = given.cached("balanced", lambda: given.with_targets(given.Y / _target_scales(given)))
+        if self._balances(data):
+            data = _balanced(data)
         objective = self.objective(data)
         if self.alpha is not None or objective.sparsity.vanishes:
             return objective
         return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * self.largest_alpha(objective)[0])
+
+    def _balances(self, data: Data) -> bool:
+        """Rare labels are too noisy to scale up, and counts and times have a scale of their own."""
+        loss = cast(Loss, self.loss).for_task(data.task)
+        return self.balance_targets and data.task != "multilabel" and not loss.implies_task
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
         """The features or groups, last to go first, and each row's score: the largest norm dropped so far."""
@@ -71,12 +87,13 @@ class Elimination(ModelStage):
             share = self.drop if sizes[-1] > self.fine_below else self.fine_drop
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
         # Pooling would move weight from one group of features to another.
-        pools = self.protect and len(order) and data.feature_groups is None
-        copies = near_copies(objective, candidates, _ALIKE) if pools else None
+        pools, working = self.protect and len(order) and not data.has_given_groups, self._working_data(objective)
+        adjusted = objective if data.adjustment is None else objective.with_(data=data.adjusted())
+        copies = near_copies(adjusted, candidates, _ALIKE) if pools else None
         # Without sparsity, penalty weights act here. A feature of weight zero goes last.
         protected = 2 * (objective.row_weights == 0)
         if copies and objective.penalty_weights is None:
-            protected += np.arange(data.n_features) == _decisive_feature(data, candidates)
+            protected += np.arange(data.n_features) == _decisive_feature(working.adjusted(), candidates)
         protected = choices.largest(protected * is_candidate)
         solution: Solution | None = None
         weights = np.zeros((data.n_features, data.n_targets))
@@ -98,9 +115,10 @@ class Elimination(ModelStage):
                     if size == sizes[0]:
                         self.warn_if_empty(step, solution)
                 norms[live] = np.linalg.norm(weights[live] if copies is None else copies.pool(weights, live), axis=1)
-                standing[live] = self.memory * standing[live] + self._importance(objective, live, rows, norms[live])
-                scores[left] = np.sqrt(choices.mean(norms**2, is_candidate)[left])
-                gains = choices.gains(standing, is_candidate, left)
+                importance = self._importance(objective, working, live, rows, norms[live])
+                standing[live] = self.memory * standing[live] + importance
+                scores[left] = np.sqrt(data.choice_scores(norms**2, is_candidate, left[:0])[left])
+                gains = data.choice_scores(standing, is_candidate, left)
                 order[:size] = left[best_first(protected[left], gains[left], choices.largest(entering)[left])]
                 advance()
         scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
@@ -108,14 +126,23 @@ class Elimination(ModelStage):
         np.maximum.at(of_rows, choices.members, scores[choices.owners])
         return order, of_rows * is_candidate
 
-    def _importance(self, objective: Objective, live: Array, rows: Array, norms: Array) -> Array:
+    def _working_data(self, objective: Objective) -> Data:
+        """For the scorer. Counts, times and offsets give way to the targets of the loss's quadratic model."""
+        data, fit = objective.data, objective.fit
+        if data.task in ("classes", "multilabel") or (data.offset is None and not objective.loss.implies_task):
+            return data
+        null = self.solve(restricted(objective, data.keep), None)
+        predictions = Point.at(objective, null.weights, null.intercept).model.predictions
+        return data.with_targets(-fit.slopes(predictions) / np.sqrt(2 * fit.curvature_at_zero))
+
+    def _importance(self, objective: Objective, working: Data, live: Array, rows: Array, norms: Array) -> Array:
         """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
         importance = norms**2
         if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
             if self.scorer.is_outdated("score_among"):
-                opinion = self.scorer.scores(objective.data)[live]
+                opinion = self.scorer.scores(working)[live]
             else:
-                opinion = self.scorer.score_among(objective.data, rows)[: len(live)]
+                opinion = self.scorer.score_among(self.scorer.prepared(working), rows)[: len(live)]
             # A feature that dominates the others can get a very low slope, which must not outvote the model.
             opinion = np.maximum(opinion, np.quantile(opinion, 0.15))
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
@@ -130,17 +157,22 @@ class Elimination(ModelStage):
 def _decisive_feature(data: Data, candidates: Array) -> int:
     """The feature that alone explains most of the targets' variance, if that is over a half. Otherwise -1."""
     weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
-    X, Y = data.centered()[0], data.centered_targets()
+    X, Y = data.centered()[0], data.residual_targets()
     weighted = Y * weights[:, None]
     explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / data.squared_norms(centered=True)[candidates]
     best = best_first(explained)[0]
     return int(candidates[best]) if explained[best] > np.vdot(weighted, Y) / 2 else -1
 
 
+def _balanced(data: Data) -> Data:
+    scales = _target_scales(data)
+    offset = data.offset if data.offset is None or data.task != "regression" else data.offset / scales
+    return data.cached("balanced", lambda: data.with_targets(data.Y / scales, offset))
+
+
 def _target_scales(data: Data) -> Array:
-    """The deviation of each class or real-valued output. Rare labels are too noisy to scale up, and get 1."""
-    if data.task == "multilabel":
-        return np.ones(data.n_targets)
+    """The deviation of each class or real-valued output."""
+    data = data if data.offset is None or data.task != "regression" else data.with_targets(data.Y - data.offset)
     deviations = np.sqrt(np.average(data.centered_targets() ** 2, axis=0, weights=data.sample_weight))
     return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
 

@@ -28,6 +28,7 @@ from fsframework.extend import (
     entering_alphas,
     weights_from_scorer,
     why_empty,
+    with_covariates,
     with_groups,
     without_unusable_features,
 )
@@ -42,6 +43,8 @@ class ModelStage(Stage):
     honors_weights = True
     honors_penalty_weights = True
     honors_groups = True
+    honors_covariates = True
+    honors_offset = True
 
     loss: Loss | str | dict[str, Any] = "squared"
     sparsity: Sparsity | str | dict[str, Any] = "l21"
@@ -67,7 +70,8 @@ class ModelStage(Stage):
             weights = scored if weights is None else weights * scored
         if cast(Sparsity, self.sparsity).vanishes and (self.alpha or self.alpha_ratio):
             warnings.warn(f"The {self.label} has no sparsity term, so alpha has no effect.", stacklevel=2)
-        distinct = data.without_copies(signed=not self.nonnegative)
+        # A model adjusts for the kept features by their own weights, unless those may not be negative.
+        distinct = data.adjusted(for_kept=self.nonnegative).without_copies(signed=not self.nonnegative)
         objective = Objective(
             distinct,
             cast(Loss, self.loss),
@@ -79,7 +83,7 @@ class ModelStage(Stage):
             weights,
             exempt=data.keep,
         )
-        return with_groups(without_unusable_features(objective))
+        return with_groups(without_unusable_features(with_covariates(objective)))
 
     def ranking_keys(self, objective: Objective, solution: Solution) -> tuple[Array, Array]:
         """Row norms, and to order the zero rows, the alpha at which each would enter (else minus infinity)."""

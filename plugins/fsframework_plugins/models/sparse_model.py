@@ -39,19 +39,19 @@ class SparseModel(ModelStage):
         self.warn_if_empty(objective, solution)
         # A graph term spreads one weight over columns that are all but identical.
         rows, choices = objective.data, objective.data.choices
-        if data.feature_groups is None and len(support := np.flatnonzero(norms)):
+        if not data.has_given_groups and len(support := np.flatnonzero(norms)):
             pooled = near_copies(objective, support, _ALL_BUT_IDENTICAL).pool(solution.weights, support)
             norms[support] = np.linalg.norm(pooled, axis=1)
         weights, is_active = feature_weights(objective, solution), choices.largest(norms) > 0
-        scores = norms if data.feature_groups is None else np.linalg.norm(weights, axis=1)
+        scores = np.linalg.norm(weights, axis=1) if data.has_given_groups else norms
         is_counted = rows.by_feature(rows.usable & objective.free) > 0
-        sizes = np.sqrt(data.choices.gains(scores**2, is_counted, np.flatnonzero(is_active))) * is_active
+        sizes = np.sqrt(data.choice_scores(scores**2, is_counted, np.flatnonzero(is_active))) * is_active
         order = best_first(choices.largest(rows.usable), sizes, choices.largest(entering))
-        entering = rows.by_feature(entering, np.maximum, -np.inf)
+        entering = data.of_table(rows.by_feature(entering, np.maximum, -np.inf))
         diagnostics = solution_diagnostics(solution) | {
             "entering_alpha": np.where(np.isinf(entering) | (objective.alpha == 0), np.nan, entering)
         }
-        return Ranking.of_choices(data, order, scores, weights, scores == 0, diagnostics)
+        return Ranking.of_choices(data, order, np.sqrt(data.pooled(scores**2)), weights, scores == 0, diagnostics)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         return self._fit(data, chosen, budget)[0]

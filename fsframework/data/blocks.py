@@ -1,0 +1,78 @@
+"""Features that take several columns once they are encoded, and how those columns add up to one feature."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.data.encoding import Encoding
+from fsframework.data.features import Features
+from fsframework.matrix.interface import Matrix
+
+_TELLING, _CONVINCING = 1.645, 2.326  # the normal scores above which empty cells, and a category, count as related
+_RANK = 1e-9  # of the largest eigenvalue
+
+
+class Blocks(NamedTuple):
+    """A feature's importance is the sum of its columns' importances times their shares.
+
+    Attributes
+    ----------
+    shares : ndarray
+        1 for a numeric feature. For a category, they discount what its many levels would explain by chance.
+    parts : ndarray
+        One over the number of usable columns in each column's feature.
+    is_spare : ndarray
+        True for all but the commonest level of a category that alone says nothing about the targets. A stage that ranks
+        single columns does not get them, as one of many would look good by chance.
+    """
+
+    shares: Array
+    parts: Array
+    is_spare: Array
+
+
+def weigh_columns(
+    encoding: Encoding, raw: Features, X: Matrix, Y: Array, weights: Array, usable: Array
+) -> tuple[Blocks, Array]:
+    """The blocks, and the columns that mark empty cells to no purpose. X and Y are centred.
+
+    A category counts as much as a single column with the same p-value would, but at least as its mean level does.
+    """
+    owners, is_level = encoding.owners, encoding.is_level
+    d = encoding.table.shape[1]
+    values, directions = np.linalg.eigh((Y.T * weights) @ Y)
+    is_real = values > _RANK * values[-1]
+    whitened, r = Y @ (directions[:, is_real] / np.sqrt(values[is_real])), int(is_real.sum())
+    explained = ((X.T @ (whitened * weights[:, None])) ** 2).sum(axis=1) / np.where(usable, X.squared_norms(weights), 1)
+    statistics = weights.sum() ** 2 / (weights @ weights) * explained  # each is chi-squared with r degrees of freedom
+
+    is_idle = (np.arange(len(owners)) >= d) & ~is_level & (_normal_score(statistics, r) < _TELLING)
+    counted = usable & ~is_idle
+    sizes = np.maximum(np.bincount(owners, counted), 1)
+    is_block = is_level & (sizes[owners] > 1)
+    shares = np.ones(len(owners))
+    # With these factors, the statistics of a category's levels add up to Pearson's.
+    shares[is_block] = 1 - np.average(raw.dense_columns(np.flatnonzero(is_block)), axis=0, weights=weights)
+    freedom = np.maximum(np.bincount(owners, shares * counted), 1.0)
+    total = np.bincount(owners, shares * statistics * counted)
+    scores = _normal_score(total, r * freedom)
+    trust = np.clip(np.divide(_statistic(scores, r), total, out=np.zeros(d), where=total > 0), 1 / freedom, 1.0)
+    is_spare = is_block & (scores[owners] < _CONVINCING)
+    is_spare[np.lexsort([shares + ~counted, owners])[np.searchsorted(np.sort(owners), np.arange(d))]] = False
+    blocks = Blocks(np.where(is_block, shares * trust[owners], 1.0), 1 / sizes[owners], is_spare)
+    return blocks, np.flatnonzero(is_idle)
+
+
+def _normal_score(statistic: Array, freedom: Array | int) -> Array:
+    """Wilson and Hilferty's approximation for a chi-squared statistic."""
+    variance = 2 / (9 * freedom)
+    return np.asarray((np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance))
+
+
+def _statistic(normal_score: Array, freedom: int) -> Array:
+    """The way back."""
+    variance = 2 / (9 * freedom)
+    return np.asarray(freedom * np.maximum(1 - variance + normal_score * np.sqrt(variance), 0.0) ** 3)
