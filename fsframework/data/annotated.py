@@ -39,12 +39,12 @@ def in_obs(cells: Any, given: Any, argument: str) -> Any:
     return cells.obs[names[0] if len(names) == 1 else names] if names else given
 
 
-def column_names(given: Any, n_rows: int) -> list[str]:
+def column_names(given: Any, n_rows: int, kinds: Any = str) -> list[Any]:
     """The names that an argument holds, if it holds names of columns and not a value for each row."""
-    if isinstance(given, str):
+    if isinstance(given, kinds):
         return [given]
     are_names = (
-        isinstance(given, list | tuple) and len(given) != n_rows and all(isinstance(each, str) for each in given)
+        isinstance(given, list | tuple) and len(given) != n_rows and all(isinstance(each, kinds) for each in given)
     )
     return list(given) if are_names else []
 

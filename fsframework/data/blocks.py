@@ -27,11 +27,17 @@ class Blocks(NamedTuple):
     is_spare : ndarray
         True for all but the commonest level of a category that alone says nothing about the targets. A stage that ranks
         single columns does not get them, as one of many would look good by chance.
+    categories : ndarray
+        For the columns of a category that has several, its position. Otherwise -1.
+    trust : ndarray
+        The discount in those columns' shares.
     """
 
     shares: Array
     parts: Array
     is_spare: Array
+    categories: Array
+    trust: Array
 
 
 def weigh_columns(
@@ -55,15 +61,15 @@ def weigh_columns(
     is_block = is_level & (sizes[owners] > 1)
     shares = np.ones(len(owners))
     # With these factors, the statistics of a category's levels add up to Pearson's.
-    shares[is_block] = 1 - np.average(raw.dense_columns(np.flatnonzero(is_block)), axis=0, weights=weights)
+    shares[is_block] = 1 - (weights @ raw.values)[is_block] / weights.sum()
     freedom = np.maximum(np.bincount(owners, shares * counted), 1.0)
     total = np.bincount(owners, shares * statistics * counted)
     scores = _normal_score(total, r * freedom)
     trust = np.clip(np.divide(_statistic(scores, r), total, out=np.zeros(d), where=total > 0), 1 / freedom, 1.0)
     is_spare = is_block & (scores[owners] < _CONVINCING)
     is_spare[np.lexsort([shares + ~counted, owners])[np.searchsorted(np.sort(owners), np.arange(d))]] = False
-    blocks = Blocks(np.where(is_block, shares * trust[owners], 1.0), 1 / sizes[owners], is_spare)
-    return blocks, np.flatnonzero(is_idle)
+    trust, categories = np.where(is_block, trust[owners], 1.0), np.where(is_block, owners, -1)
+    return Blocks(shares * trust, 1 / sizes[owners], is_spare, categories, trust), np.flatnonzero(is_idle)
 
 
 def _normal_score(statistic: Array, freedom: Array | int) -> Array:

@@ -1,6 +1,7 @@
 """A pandas or polars frame as numbers: dates as days, and categories as codes."""
 
 import re
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
+_OTHER_DATE = re.compile(r"\d\d?[./]\d\d?[./]\d\d(?:\d\d)?(?: \d\d?:[\d:]+)?")
+_DRESSED = re.compile(
+    r"[-+]?[$€£¥]? ?\d[\d.,]* ?[%$€£¥]?"
+)  # a number with a decimal comma, a currency or a percent sign
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"date", "datetime", "datetime64"}
 _DAY = np.timedelta64(1, "D")
@@ -31,25 +36,52 @@ def is_numeric(frame: Any) -> bool:
 
 def coded(frame: Any) -> CodedFrame:
     """Each cell is read on its own, so nothing here is learnt from other rows."""
-    values, levels = np.empty(frame.shape, order="F"), {}
-    for j, column in enumerate(_columns(frame)):
-        if (numbers := _as_numbers(column)) is None:
-            categories = _as_categories(column)
-            numbers = np.where(categories.codes < 0, np.nan, categories.codes)
-            levels[j] = [str(level) for level in categories.categories]
-        values[:, j] = numbers
+    values = np.empty(frame.shape, order="F")
+    levels: dict[int, list[str]] = {}
+    is_plain = np.array([_is_plain(dtype) for dtype in frame.dtypes], dtype=bool)
+    plain = np.flatnonzero(is_plain).tolist()
+    if plain:
+        values[:, plain] = np.asarray(frame.iloc[:, plain] if hasattr(frame, "iloc") else frame[:, plain])
+    for j in np.flatnonzero(~is_plain).tolist():
+        values[:, j], names = _coded_column(_column(frame, j))
+        levels |= {} if names is None else {j: names}
     return CodedFrame(values, levels)
 
 
-def _columns(frame: Any) -> list[Any]:
-    """As pandas series. polars would need pyarrow to convert them."""
+def _is_plain(dtype: Any) -> bool:
+    """Whether NumPy takes the numbers as they are."""
+    if hasattr(dtype, "is_numeric"):  # of polars
+        return bool(dtype.is_float() or dtype.is_integer())
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
+def _column(frame: Any, j: int) -> Any:
+    """As a pandas series. polars would need pyarrow to convert it."""
     import pandas as pd
 
     if hasattr(frame, "iloc"):
-        return [column for _, column in frame.items()]
-    columns = [pd.Series(column.to_numpy(), name=column.name) for column in frame.get_columns()]
-    are_categories = [str(dtype).startswith(("Categorical", "Enum")) for dtype in frame.dtypes]
-    return [each.astype("category") if is_one else each for each, is_one in zip(columns, are_categories, strict=True)]
+        return frame.iloc[:, j]
+    column = frame.to_series(j)
+    is_category = str(column.dtype).startswith(("Categorical", "Enum"))
+    return pd.Series(column.to_numpy(), name=column.name, dtype="category" if is_category else None)
+
+
+def as_pandas(frame: Any) -> Any:
+    """A polars frame, with the type of each column."""
+    import pandas as pd
+
+    return pd.concat([_column(frame, j) for j in range(frame.shape[1])], axis=1)
+
+
+def _coded_column(column: Any) -> tuple[Array, list[str] | None]:
+    """Its numbers, or its codes and their names."""
+    if column.dtype != "category":
+        if (numbers := typed_numbers(column)) is not None:
+            return numbers, None
+        column = _as_text(column)
+        if (numbers := _text_as_numbers(column)) is not None:
+            return numbers, None
+    return np.where(column.cat.codes < 0, np.nan, column.cat.codes), [str(level) for level in column.cat.categories]
 
 
 def as_days(dates: Any) -> Array:
@@ -60,12 +92,11 @@ def as_days(dates: Any) -> Array:
     return np.asarray((stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float) / _SECONDS_IN_A_DAY)
 
 
-def _as_numbers(column: Any) -> Array | None:
-    """None for a column of categories."""
+def typed_numbers(column: Any) -> Array | None:
+    """None for a column of text."""
+    from pandas import to_timedelta
     from pandas.api.types import infer_dtype
 
-    if column.dtype == "category":
-        return None
     kind = infer_dtype(column)
     if kind == "complex":
         raise InputError(f"Complex data not supported: column {column.name!r} holds complex numbers.")
@@ -75,14 +106,20 @@ def _as_numbers(column: Any) -> Array | None:
         )
     if kind in _DATES or kind == "period":
         return as_days(column.dt.to_timestamp() if kind == "period" else column)
+    if kind == "time":
+        return np.asarray(to_timedelta(column.map(str, na_action="ignore")).to_numpy() / _DAY)
     if kind.startswith("timedelta"):
         return np.asarray(column.astype("timedelta64[us]").to_numpy() / _DAY)
-    return _text_as_numbers(_as_text(column))
+    return None
 
 
 def _as_text(column: Any) -> Any:
-    text = column.astype(object).map(str, na_action="ignore").astype(object).str.strip()
-    return text.where(text != "")
+    """Stripped, as a category. Each distinct text is handled once."""
+    import pandas as pd
+
+    codes, texts = pd.factorize(column.astype(str).where(column.notna()))
+    stripped = pd.Categorical([text.strip() or None for text in texts])
+    return pd.Series(stripped.take(codes, allow_fill=True), name=column.name)
 
 
 def _text_as_numbers(text: Any) -> Array | None:
@@ -90,8 +127,18 @@ def _text_as_numbers(text: Any) -> Array | None:
     import pandas as pd
 
     counts = text.value_counts()
+    counts.index = counts.index.astype(object)
     is_date = np.array([bool(ISO_DATE.fullmatch(cell)) for cell in counts.index], dtype=bool)
     is_number = pd.to_numeric(counts.index, errors="coerce").notna()
+    is_dressed, is_other_date = (
+        counts.index.str.fullmatch(pattern) & ~is_number for pattern in (_DRESSED, _OTHER_DATE)
+    )
+    if 2 * counts[is_other_date].sum() > counts.sum():
+        warnings.warn(f"Left out column {text.name!r}: its dates are not written as year-month-day.", stacklevel=2)
+        return np.zeros(len(text))
+    if 2 * counts[is_dressed | is_number].sum() > counts.sum() and is_dressed.any():
+        cell = counts.index[is_dressed][0]
+        raise InputError(f"Column {text.name!r} holds {cell!r:.60}, which is not a plain number. Convert the column.")
     for fits, what in ((is_number, "a number"), (is_date, "a date")):
         if 2 * counts[fits].sum() > counts.sum() and not fits.all():
             raise InputError(
@@ -99,12 +146,8 @@ def _text_as_numbers(text: Any) -> Array | None:
                 'Correct or empty that cell. If the column holds categories, give it the type "category".'
             )
     if is_number.all():
-        return np.asarray(pd.to_numeric(text), dtype=float)
+        return np.asarray(pd.to_numeric(text.astype(object)), dtype=float)
     try:
-        return as_days(text) if is_date.all() else None
+        return as_days(text.astype(object)) if is_date.all() else None
     except ValueError as error:
         raise InputError(f"Column {text.name!r} holds a date that does not exist: {error}") from None
-
-
-def _as_categories(column: Any) -> Any:
-    return (column if column.dtype == "category" else _as_text(column).astype("category")).array

@@ -1,5 +1,6 @@
 """Prepare a training set for a recipe: encode it, scale it, and work out what its covariates explain."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +22,8 @@ from fsframework.matrix.interface import Matrix
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import serial_blas
 
-_MOST_CODES, _ROWS_FOR_A_CODE = 30, 5
+_FEW_CODES, _ROWS_FOR_A_CODE, _MOST_IDS = 30, 5, 2000
+_ID_NAME = re.compile(r"(.*[ _.])?id|(patient|subject|donor|pair|batch|site)([ _.]?id)?", re.IGNORECASE)
 
 
 def selection_data(X: Any, y: Any, *, task: str = "auto", sample_weight: Any = None, **options: Any) -> Data:
@@ -107,13 +109,14 @@ def _covariate_columns(targets: Targets) -> Array:
 
 
 def _with_codes_as_categories(table: Features) -> Features:
-    """A few whole numbers may name batches. If they are amounts, their levels still hold the straight line."""
+    """Whole numbers may name batches or patients. If they are amounts, their levels still hold the straight line."""
     values, levels = table.dense_columns(np.arange(table.shape[1])), dict(table.levels)
     for j, column in enumerate(values.T):
         is_given = ~np.isnan(column)
-        codes, places = np.unique(column[is_given], return_inverse=True)
-        is_few = len(codes) <= min(_MOST_CODES, len(column) / _ROWS_FOR_A_CODE)
-        if j not in levels and is_few and np.isfinite(codes).all() and not (codes % 1).any():
+        codes, places, counts = np.unique(column[is_given], return_inverse=True, return_counts=True)
+        is_few = len(codes) <= min(_FEW_CODES, len(column) / _ROWS_FOR_A_CODE)
+        are_ids = len(codes) <= _MOST_IDS and ((counts > 1).all() or _ID_NAME.fullmatch(table.names[j]))
+        if j not in levels and (is_few or are_ids) and np.isfinite(codes).all() and not (codes % 1).any():
             column[is_given], levels[j] = places, [f"{code:g}" for code in codes]
     return Features(values, table.given_names, levels)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +48,21 @@ class RiskSets(NamedTuple):
         return residuals
 
 
+def refuse_a_censoring_flag(name: str) -> None:
+    """Taken for the event, it would turn the analysis round."""
+    if re.fullmatch(r"(is[ _.]?)?censored", name, re.IGNORECASE):
+        raise InputError(
+            f"The event must be 1 where it happened, but {name!r} sounds like the opposite. Invert or rename it."
+        )
+
+
 def time_and_event(values: Array) -> tuple[Array, Array]:
     """From scikit-survival's structured array, or from the two columns time and event."""
     if fields := values.dtype.names:
         events = [name for name in fields if values.dtype[name].kind == "b" or name.lower() == "event"]
         if len(fields) != 2 or len(events) != 1:
             raise InputError(f"A structured y needs two fields, a boolean event and a time, not {values.dtype}.")
+        refuse_a_censoring_flag(events[0])
         values = np.column_stack([values[name] for name in sorted(fields, key=events.__contains__)])
     if values.ndim != 2 or values.shape[1] != 2 or values.dtype.kind not in "biuf":
         raise InputError("A survival target is two columns of numbers: the time, and then the event as 0 or 1.")

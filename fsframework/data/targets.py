@@ -101,7 +101,7 @@ class Targets:
         return replace(self, Y=np.ascontiguousarray(self.Y[:, present]), names=self.names[present], offset=offset)
 
     def with_offset(self, offset: Any) -> Targets:
-        """One number for each row serves all outputs or labels. Classes need one for each class."""
+        """One number for each row serves all outputs or labels, or is the lead of the second of two classes."""
         if offset is None:
             return self
         try:
@@ -109,6 +109,8 @@ class Targets:
         except (TypeError, ValueError):
             raise InputError("offset must be numbers.") from None
         n, r = self.Y.shape
+        if self.task == "classes" and r == 2 and numbers.shape == (n,):
+            numbers = np.outer(numbers, [-0.5, 0.5])
         if numbers.shape not in ([(n, r)] if self.task == "classes" else [(n,), (n, 1), (n, r)]):
             needed = f"({n}, {r}), with a column for each class" if self.task == "classes" else f"({n},) or ({n}, {r})"
             raise InputError(f"offset must have the shape {needed}, but its shape is {numbers.shape}.")

@@ -6,7 +6,8 @@ import numpy as np
 
 from fsframework.base.aliases import Array, Task
 from fsframework.base.errors import InputError, nearest_hint
-from fsframework.data.survival import time_and_event
+from fsframework.data.frames import coded
+from fsframework.data.survival import refuse_a_censoring_flag, time_and_event
 from fsframework.data.targets import Targets
 from fsframework.runtime.memory import require_memory
 
@@ -31,6 +32,9 @@ def encode_targets(y: Any, task: str = "auto", as_given: bool = False) -> Target
         raise InputError("Feature selection requires y to be passed, but the target y is None.")
     if hasattr(y, "toarray"):
         require_memory(2.0 * y.shape[0] * y.shape[-1], f"y {y.shape}")
+    if task == "survival" and hasattr(y, "columns") and not (table := coded(y)).levels:  # durations become days
+        refuse_a_censoring_flag(str(y.columns[-1]))
+        y = table.values
     values = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
     if values.ndim not in (1, 2) or values.size == 0:
         raise InputError(f"y must be a non-empty 1-D or 2-D array, but its shape is {values.shape}.")

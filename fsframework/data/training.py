@@ -265,7 +265,7 @@ class Data:
         """For a stage that ranks single columns."""
         if self.blocks is None:
             return self
-        left_out = np.union1d(self.left_out, np.flatnonzero(self.blocks.is_spare))
+        left_out = np.union1d(self.left_out, np.setdiff1d(np.flatnonzero(self.blocks.is_spare), self.keep))
         return self.cached("without_spare_levels", lambda: replace(self, left_out=left_out))
 
     def without_copies(self, signed: bool) -> Data:

@@ -61,7 +61,7 @@ def _as_covariates(given: Any, features: Features) -> Features | None:
     """A table or a column of any type, or the names of some features."""
     if given is None or (isinstance(given, list | tuple) and not given):
         return None
-    if names := column_names(given, features.shape[0]):
+    if names := column_names(given, features.shape[0], str | int if features.is_numbered else str):
         return features.columns(features.positions(names, "covariates"))
     if not (isinstance(given, Features) or hasattr(given, "columns") or is_sparse(given)):
         from pandas import DataFrame

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,7 +20,7 @@ from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
 from fsframework.data.annotated import is_annotated, with_variables
 from fsframework.data.features import Features
-from fsframework.data.frames import is_numeric
+from fsframework.data.frames import as_pandas, is_numeric
 from fsframework.data.preparing import training_data
 from fsframework.data.training import Data
 from fsframework.data.validation import checked_rows
@@ -81,7 +82,8 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         selection = run_recipe(stages, data, choice_count(k, data))
         is_frame = hasattr(X, "columns") and not isinstance(X, Features)
         validate_data(self, X if is_frame else data.table.values, skip_check_array=True)
-        if is_annotated(X):
+        # scikit-learn records only names that are text. Numbers are names too, unless they just count the columns.
+        if is_annotated(X) or (is_frame and list(X.columns) != list(range(X.shape[1]))):
             self.feature_names_in_ = np.array(data.table.names, dtype=object)
         for name, value in vars(selection).items():
             setattr(self, f"{name}_", value)
@@ -98,18 +100,24 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         After a fit on a frame that is not all numbers, a frame gives a frame. An AnnData object gives one too.
         """
         kept = self.get_support(indices=True)
+        container = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
         if is_annotated(X):
-            return with_variables(X, self._layer, kept, getattr(self, "feature_names_in_", self.n_features_in_))
+            cells = with_variables(X, self._layer, kept, getattr(self, "feature_names_in_", self.n_features_in_))
+            return cells if container == "default" else cells.to_df()
+        if hasattr(X, "iloc") and hasattr(self, "feature_names_in_") and X.columns.inferred_type != "string":
+            X = X.rename(columns=str)
         if not (self._is_mixed and hasattr(X, "columns")):
             return super().transform(X)
         validate_data(self, X, skip_check_array=True, reset=False)
-        return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept.tolist()]
+        if hasattr(X, "iloc"):
+            return X.iloc[:, kept]
+        return as_pandas(X[:, kept.tolist()]) if container == "pandas" else X[:, kept.tolist()]
 
     def features_by_class(self) -> dict[Any, dict[str, float]]:
         """For each class, label or output, the selected features that mark it and their weights, largest first.
 
         A feature marks the classes or labels for which its weight is positive and at least half of its largest. For
-        outputs, the sign does not matter. Each gets at least its own best feature.
+        outputs, the sign does not matter. Each also gets the feature that speaks most for it.
         """
         check_is_fitted(self, "selected_")
         if self.weights_ is None:

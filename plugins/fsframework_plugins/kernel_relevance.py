@@ -1,6 +1,7 @@
 """How much a Gaussian-kernel model would gain from each feature. It sees interactions that linear models miss."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,22 +32,31 @@ class KernelRelevance(Scorer):
         return scores
 
     def score_among(self, data: Data, features: Array) -> Array:
+        variances = data.squared_norms(centered=True)[features] / data.total_weight
+        if data.blocks is None:
+            return self._slopes(data, features, None, float(variances.sum()))
+        # A category enters as one column, the effect of its levels. What they fit by chance is discounted.
+        mixing, places = _one_column_each(data, features)
+        parts, shares, trust = data.blocks.parts[features], data.blocks.shares[features], data.blocks.trust[features]
+        slopes = self._slopes(data, features, mixing, float(variances @ parts))[places]
+        is_single = data.blocks.categories[features] < 0
+        of_noise = min(np.median(slopes[is_single]), 0.0) if is_single.any() else 0.0
+        return np.where(is_single, slopes, (of_noise + trust * (slopes - of_noise)) * parts / shares)
+
+    def _slopes(self, data: Data, features: Array, mixing: Any, total_variance: float) -> Array:
+        """Of some columns, or of their product with a sparse matrix."""
         blocks = data.cached(("row_blocks", self.block_size, self.max_blocks), lambda: self._row_blocks(data))
-        variances = data.squared_norms(centered=True) / data.total_weight
-        # All levels of a category together weigh as much in the distances as one number does.
-        parts = np.ones(len(features)) if data.blocks is None else data.blocks.parts[features]
-        gamma = 1 / (2 * self.bandwidth * float(variances[features] @ parts))
-        scores = np.zeros(len(features))
+        gamma, slopes = 1 / (2 * self.bandwidth * total_variance), []
         for X, Y, weights in blocks:
             X, noise = X.columns(features), np.maximum(self.ridge / weights, 1e-8)
+            X = X if mixing is None else Matrix(X @ mixing)
             # Single precision halves the time, and errs far less than dealing rows into blocks does, unless the
             # system is ill-conditioned or its entries are tiny. One block keeps the ties that symmetry implies.
             is_single = len(blocks) > 1 and len(Y) / noise.min() < 2e4 and self.bandwidth >= 0.2
-            X = X if data.blocks is None else X.scaled(np.sqrt(parts)[None])
             upper = _slope_matrix(X, Y, noise, gamma, np.float32 if is_single else np.float64)
-            scores += 4 * gamma * self.ridge * _column_forms(X, upper)
+            slopes.append(4 * gamma * self.ridge * _column_forms(X, upper))
         # On a small share of the rows the scores are noisy, and should count for less beside a model of all rows.
-        return scores * float(sum(weights.sum() for *_, weights in blocks) / data.total_weight)
+        return np.asarray(sum(slopes) * float(sum(weights.sum() for *_, weights in blocks) / data.total_weight))
 
     def _row_blocks(self, data: Data) -> list[tuple[Matrix, Array, Array]]:
         """Deal the distinct rows out in an order that depends on neither positions nor the names of classes."""
@@ -69,6 +79,28 @@ class KernelRelevance(Scorer):
         ]
         Y = data.residual_targets()
         return [(X.rows(rows[hand]), Y[rows[hand]], weights[hand]) for hand in hands]
+
+
+def _one_column_each(data: Data, features: Array) -> tuple[Any, Array]:
+    """A sparse matrix that adds up each category's levels by their effects, and the column that each feature enters."""
+    from scipy.sparse import csc_array
+
+    assert data.blocks is not None
+    categories, factors = data.blocks.categories, np.sqrt(data.blocks.parts)
+
+    def of_levels() -> Array:
+        X, Y = data.centered()[0], data.residual_targets()
+        for category in np.unique(categories[categories >= 0]):
+            levels = np.flatnonzero((categories == category) & data.usable)
+            columns = X.columns(levels).weighted(data.sample_weight)
+            pulls = columns.T @ Matrix(Y).weighted(data.sample_weight)
+            effects = np.linalg.svd(pulls, full_matrices=False)[0][:, 0] if len(levels) else np.empty(0)
+            factors[levels] = effects * np.sqrt(data.total_weight) / (np.linalg.norm(columns @ effects) or 1.0)
+        return np.asarray(factors)
+
+    keys = np.where(categories[features] < 0, -1 - features, categories[features])
+    places = np.unique(keys, return_inverse=True)[1]
+    return csc_array((data.cached("effects of levels", of_levels)[features], (np.arange(len(places)), places))), places
 
 
 def _slope_matrix(X: Matrix, Y: Array, noise: Array, gamma: float, dtype: type) -> Array:

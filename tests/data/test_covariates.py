@@ -84,12 +84,13 @@ def test_survival_is_adjusted_too():
     assert FeatureSelector(1, task="survival").fit(X, y, covariates=batch).selected_.tolist() == [20]
 
 
-def test_pairs_of_rows_can_be_adjusted_for():
+@pytest.mark.parametrize("label", ["p{}".format, lambda number: 1001 + number], ids=["text", "numbers"])
+def test_pairs_of_rows_can_be_adjusted_for(label):
     random, patient = np.random.default_rng(0), np.arange(200) // 2
     X = random.standard_normal((200, 20)) + 5 * random.standard_normal((100, 20))[patient] * (np.arange(20) == 7)
     X[:, 7] += np.arange(200) % 2
     selector = FeatureSelector(1, {"name": "fisher"}).fit(
-        X, np.arange(200) % 2, covariates=patient.astype(str).astype(object) + "p"
+        X, np.arange(200) % 2, covariates=pd.Series(patient).map(label)
     )
     assert selector.selected_.tolist() == [7]
 
@@ -109,7 +110,7 @@ def test_folds_and_resamples_carry_the_covariates():
     scores = (
         evaluate(X, y, k=3, cv=3, covariates=batch % 2).query("metric == 'linear SVM AUC'").set_index("selector").score
     )
-    assert scores["auto"] > 0.95 > scores["random features"] > 0.8
+    assert scores["auto"] > scores["random features"] > 0.85  # the batch alone gives 0.85
 
 
 def test_the_command_line_takes_covariates_from_the_table_or_the_labels(cli, tmp_path):

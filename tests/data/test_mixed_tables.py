@@ -57,6 +57,15 @@ def test_a_category_does_not_win_by_its_levels(recipe):
     assert places <= 5  # 2.4 by chance
 
 
+@pytest.mark.parametrize("recipe", ["auto", "drfs", {"name": "sparse_model"}, {"name": "fisher"}], ids=str)
+@pytest.mark.parametrize("seed", range(2))
+def test_an_effect_that_is_spread_over_many_levels_is_found(recipe, seed):
+    random = np.random.default_rng(seed)
+    level = random.integers(50, size=1000)
+    X = pd.DataFrame(random.standard_normal((1000, 30))).add_prefix("x").assign(many=pd.Categorical(level))
+    assert FeatureSelector(1, recipe).fit(X, level % 2 + random.standard_normal(1000) > 0.5).selected_.tolist() == [30]
+
+
 def test_transform_returns_the_callers_columns_and_ignores_the_others(table):
     X, y = table
     selector = pickle.loads(pickle.dumps(FeatureSelector(4).fit(X, y)))
@@ -78,6 +87,8 @@ def test_polars_a_file_and_the_order_of_rows_and_levels_change_nothing(table, cl
     for frame, target in others:
         assert FeatureSelector(8).fit(frame, target).scores_ == pytest.approx(expected.scores_)
     assert FeatureSelector(4).fit_transform(in_polars, y.to_numpy()).columns == ["site", "smoker", "visit", "dose"]
+    as_pandas = FeatureSelector(4).set_output(transform="pandas").fit_transform(in_polars, y.to_numpy())
+    assert [dtype.kind for dtype in as_pandas.dtypes][1:] == ["b", "M", "f"]
     printed = cli("select", path, "--target", "ill", "--categorical", "postcode", "-k", 8, "--format", "csv")[1]
     assert list(pd.read_csv(io.StringIO(printed)).feature) == list(X.columns[expected.selected_])
 
@@ -156,6 +167,10 @@ def test_no_recipe_takes_a_column_and_its_copy(table, recipe):
 def test_integer_column_names_are_names():
     X = pd.DataFrame(np.random.default_rng(0).standard_normal((60, 8)), columns=range(1, 9))
     assert FeatureSelector(1, keep=[7]).fit(X, np.arange(60) % 2).selected_.tolist() == [6]
+    selector = FeatureSelector(1).fit(X, X[3] > 0, covariates=[5])
+    assert (selector.get_feature_names_out().tolist(), selector.transform(X)[:, 0].tolist()) == (["3"], X[3].tolist())
+    with pytest.raises(ValueError, match="same order"):
+        selector.transform(X.iloc[:, ::-1])
     with pytest.raises(InputError, match="keep names '0', which is not a feature"):
         FeatureSelector(1, keep=[0]).fit(X, np.arange(60) % 2)
 
@@ -173,6 +188,7 @@ def test_a_column_that_varies_in_its_last_bits_is_constant(dtype):
     ("cells", "message"),
     [
         (["1.5", "2", "<0.1", "4"], "'odd' holds '<0.1', which is not a number"),
+        (["52.3%", "1%", None, "4%"], "'odd' holds '.*%', which is not a plain number"),
         (["2020-01-01", "2020-01-05", "unknown", "2021-01-01"], "'odd' holds 'unknown', which is not a date"),
         (["2020-01-01", "2020-02-30", None, "2021-01-01"], "'odd' holds a date that does not exist"),
     ],

@@ -36,6 +36,7 @@ def test_an_object_is_x_and_its_obs_names_the_rest(cells, layer):
         0,
         True,
     )
+    assert selector.set_output(transform="pandas").transform(cells).equals(chosen.to_df())
     assert evaluate(cells, "kind", k=6, cv=3, groups="donor", layer=layer).score[0] > 0.95
 
 

@@ -45,6 +45,8 @@ def test_several_last_attributes_of_true_and_false_need_their_xml(write):
 def test_parquet_text_stays_text(tmp_path):
     pd.DataFrame({"code": ["007", "7", "NA", None] * 3, "y": [0, 1] * 6}).to_parquet(tmp_path / "data.parquet")
     assert load(tmp_path / "data.parquet").feature_names == ["code=007", "code=7", "code=NA", "code=(missing)"]
+    pd.DataFrame({"stay": pd.to_timedelta([12, 48], "h"), "y": [0, 1]}).to_parquet(tmp_path / "data.parquet")
+    assert load(tmp_path / "data.parquet").X["stay"].tolist() == [0.5, 2]
 
 
 GCT = ["#1.3", "2\t4\t1\t2", "id\tsymbol\ts1\ts2\ts3\ts4", "drug\t-666\ta\tb\ta\t-666", "plate\t\t1\t1\t2\t2"]

@@ -106,3 +106,11 @@ def test_whole_numbers_are_classes_or_measurements_only_where_that_is_plain(y, t
             selector.fit(claims()[0], y)
     else:
         assert selector.fit(claims()[0], y).task_ == task
+
+
+def test_the_default_recipe_with_a_logistic_loss_takes_log_odds_as_the_offset():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((400, 20))
+    y = random.logistic(0.8 * X[:, 0] + 2 * X[:, 1]) > 0
+    selector = FeatureSelector(1, params={"elimination.loss": "logistic"})
+    assert [selector.fit(X, y, offset=offset).selected_[0] for offset in (None, 2 * X[:, 1])] == [1, 0]

@@ -74,7 +74,7 @@ def test_every_way_to_give_the_target_finds_the_hazards(recipe):
     X, y = patients()
     selector = FeatureSelector(3, recipe).fit(X, y)
     assert (selector.task_, set(selector.selected_)) == ("survival", {0, 1, 2})
-    two_columns = pd.DataFrame({"time": y["days"], "event": y["died"]})
+    two_columns = pd.DataFrame({"time": pd.to_timedelta(y["days"], "D"), "event": y["died"]})
     other = FeatureSelector(3, recipe, task="survival").fit(scipy.sparse.csr_array(X), two_columns)
     assert other.scores_ == pytest.approx(selector.scores_, rel=1e-3, abs=1e-6)
 
@@ -131,6 +131,8 @@ def test_survival_is_never_taken_for_something_else():
     X, y = patients()
     with pytest.raises(InputError, match='task="survival"'):
         FeatureSelector(3).fit(X, np.c_[y["days"] / 7, y["died"]])
+    with pytest.raises(InputError, match="'censored' sounds like the opposite"):
+        FeatureSelector(3, task="survival").fit(X, pd.DataFrame({"time": y["days"], "censored": ~y["died"]}))
     with pytest.raises(InputError, match=r"'huber' cannot take censored times"):
         solve(X, y, loss=Huber())
     with pytest.raises(InputError, match="needs classes or labels, but the targets are survival times"):

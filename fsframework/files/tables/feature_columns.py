@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
-from fsframework.data.frames import ISO_DATE, as_days
+from fsframework.data.frames import ISO_DATE, as_days, typed_numbers
 from fsframework.files.limits import MAX_CATEGORIES, check_cells
 from fsframework.files.names import counted, listed, numbered_apart
 from fsframework.files.tables.categories import why_not_a_feature, with_a_missing_level
@@ -56,6 +56,9 @@ def read_covariate(table: Table, name: str, is_categorical: bool, notes: list[st
 def _as_numbers_or_days(table: Table, name: str, notes: list[str]) -> Any:
     """None for a column of text."""
     dates = column = table.frame[name]
+    if column.dtype.kind == "m" or isinstance(column.dtype, pd.PeriodDtype):
+        notes.append(f"Read {name!r} in days.")
+        return pd.Series(typed_numbers(column), column.index, name=name)
     if column.dtype.kind != "M":
         if (numbers := as_numbers(table, name)) is not None or column.dtype == "category":
             return numbers

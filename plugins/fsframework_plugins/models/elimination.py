@@ -28,6 +28,7 @@ Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
 _ALIKE = 0.9
 _DIRECT_TOL = 1e-7
+_FLOOR = 0.15  # a quantile
 
 
 @dataclass(kw_only=True)
@@ -72,9 +73,9 @@ class Elimination(ModelStage):
         return objective.with_(alpha=(self.alpha_ratio or _DEFAULT_ALPHA_RATIO) * self.largest_alpha(objective)[0])
 
     def _balances(self, data: Data) -> bool:
-        """Rare labels are too noisy to scale up, and counts and times have a scale of their own."""
+        """Rare labels are too noisy to scale up, and a loss for classes, counts or times has a scale of its own."""
         loss = cast(Loss, self.loss).for_task(data.task)
-        return self.balance_targets and data.task != "multilabel" and not loss.implies_task
+        return self.balance_targets and data.task != "multilabel" and not (loss.implies_task or loss.needs_classes)
 
     def eliminate(self, objective: Objective, chosen: Array) -> tuple[Array, Array]:
         """The features or groups, last to go first, and each row's score: the largest norm dropped so far."""
@@ -144,14 +145,24 @@ class Elimination(ModelStage):
             else:
                 opinion = self.scorer.score_among(self.scorer.prepared(working), rows)[: len(live)]
             # A feature that dominates the others can get a very low slope, which must not outvote the model.
-            opinion = np.maximum(opinion, np.quantile(opinion, 0.15))
+            opinion = _floored(opinion, working, live)
             # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
             # It is divided by the number of survivors, as a feature's share of the distances is in a kernel.
-            importance = self.model_weight / len(live) * objective.fit.kappa[live] / 2 * importance + opinion
+            n_survivors = len(live) if working.blocks is None else working.blocks.parts[live].sum()
+            importance = self.model_weight / n_survivors * objective.fit.kappa[live] / 2 * importance + opinion
         if objective.sparsity.vanishes and objective.penalty_weights is not None:
             penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
             importance = np.where(importance > 0, importance / penalties, importance * penalties)
         return np.asarray(importance / (np.abs(importance).mean() or 1.0))
+
+
+def _floored(opinion: Array, data: Data, live: Array) -> Array:
+    """With the lowest values raised to one level. A category's levels share its value, and count as one."""
+    if data.blocks is None:
+        return np.asarray(np.maximum(opinion, np.quantile(opinion, _FLOOR)))
+    categories, to_feature = data.blocks.categories[live], data.blocks.shares[live] / data.blocks.parts[live]
+    firsts = np.unique(np.where(categories < 0, -1 - live, categories), return_index=True)[1]
+    return np.asarray(np.maximum(opinion, np.quantile((opinion * to_feature)[firsts], _FLOOR) / to_feature))
 
 
 def _decisive_feature(data: Data, candidates: Array) -> int:

@@ -70,6 +70,8 @@ class ModelStage(Stage):
             weights = scored if weights is None else weights * scored
         if cast(Sparsity, self.sparsity).vanishes and (self.alpha or self.alpha_ratio):
             warnings.warn(f"The {self.label} has no sparsity term, so alpha has no effect.", stacklevel=2)
+        if self.nonnegative:  # the levels of a category together escape the bound, which would favour it by chance
+            data = data.without_spare_levels()
         # A model adjusts for the kept features by their own weights, unless those may not be negative.
         distinct = data.adjusted(for_kept=self.nonnegative).without_copies(signed=not self.nonnegative)
         objective = Objective(
