@@ -1,23 +1,20 @@
 """A pandas or polars frame as numbers: dates as days, and categories as codes."""
 
 import re
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.data.dates import DATE, as_days, written_days
 
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?")
-_OTHER_DATE = re.compile(r"\d\d?[./]\d\d?[./]\d\d(?:\d\d)?(?: \d\d?:[\d:]+)?")
 _DRESSED = re.compile(
     r"[-+]?[$€£¥]? ?\d[\d.,]* ?[%$€£¥]?"
 )  # a number with a decimal comma, a currency or a percent sign
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"date", "datetime", "datetime64"}
 _DAY = np.timedelta64(1, "D")
-_SECONDS_IN_A_DAY = 86_400
 
 
 class CodedFrame(NamedTuple):
@@ -84,14 +81,6 @@ def _coded_column(column: Any) -> tuple[Array, list[str] | None]:
     return np.where(column.cat.codes < 0, np.nan, column.cat.codes), [str(level) for level in column.cat.categories]
 
 
-def as_days(dates: Any) -> Array:
-    """A pandas series of dates, or of their ISO 8601 text, as days since 1970."""
-    import pandas as pd
-
-    stamps = pd.to_datetime(dates, utc=True, format="ISO8601")
-    return np.asarray((stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float) / _SECONDS_IN_A_DAY)
-
-
 def typed_numbers(column: Any) -> Array | None:
     """None for a column of text."""
     from pandas import to_timedelta
@@ -128,14 +117,9 @@ def _text_as_numbers(text: Any) -> Array | None:
 
     counts = text.value_counts()
     counts.index = counts.index.astype(object)
-    is_date = np.array([bool(ISO_DATE.fullmatch(cell)) for cell in counts.index], dtype=bool)
+    is_date = np.array([bool(DATE.fullmatch(cell)) for cell in counts.index], dtype=bool)
     is_number = pd.to_numeric(counts.index, errors="coerce").notna()
-    is_dressed, is_other_date = (
-        counts.index.str.fullmatch(pattern) & ~is_number for pattern in (_DRESSED, _OTHER_DATE)
-    )
-    if 2 * counts[is_other_date].sum() > counts.sum():
-        warnings.warn(f"Left out column {text.name!r}: its dates are not written as year-month-day.", stacklevel=2)
-        return np.zeros(len(text))
+    is_dressed = counts.index.str.fullmatch(_DRESSED) & ~is_number & ~is_date
     if 2 * counts[is_dressed | is_number].sum() > counts.sum() and is_dressed.any():
         cell = counts.index[is_dressed][0]
         raise InputError(f"Column {text.name!r} holds {cell!r:.60}, which is not a plain number. Convert the column.")
@@ -147,7 +131,4 @@ def _text_as_numbers(text: Any) -> Array | None:
             )
     if is_number.all():
         return np.asarray(pd.to_numeric(text.astype(object)), dtype=float)
-    try:
-        return as_days(text.astype(object)) if is_date.all() else None
-    except ValueError as error:
-        raise InputError(f"Column {text.name!r} holds a date that does not exist: {error}") from None
+    return written_days(text.astype(object), f"Column {text.name!r}") if is_date.all() else None

@@ -188,6 +188,7 @@ def test_a_column_that_varies_in_its_last_bits_is_constant(dtype):
     ("cells", "message"),
     [
         (["1.5", "2", "<0.1", "4"], "'odd' holds '<0.1', which is not a number"),
+        (["01/02/2020", "03/04/2020", None, "05/05/2021"], "'odd': the day or the month could come first"),
         (["52.3%", "1%", None, "4%"], "'odd' holds '.*%', which is not a plain number"),
         (["2020-01-01", "2020-01-05", "unknown", "2021-01-01"], "'odd' holds 'unknown', which is not a date"),
         (["2020-01-01", "2020-02-30", None, "2021-01-01"], "'odd' holds a date that does not exist"),

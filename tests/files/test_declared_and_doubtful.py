@@ -137,3 +137,11 @@ def test_hashed_svmlight_columns_take_little_memory(write, cli):
     path = write("data.svm", *(f"{row % 2} {row + 1}:1 {2**24 - 1 - row % 2}:1" for row in range(40)))
     assert cli("select", path, "-k", 1, "--format", "csv")[1].splitlines()[1].startswith("1,x1677721")
     assert peak_bytes(lambda: cli("select", path, "-k", 1)) < 20_000_000
+
+
+@pytest.mark.parametrize("form", ["%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d-%b-%Y", "%B %d, %Y"])
+def test_dates_in_any_usual_form_are_the_same_days(write, form):
+    days = [18300, 18400, 18263, 19000]
+    cells = pd.to_datetime(days, unit="D").strftime(form)
+    path = write("data.csv", "day,y", *(f'"{cell}",{row % 2}' for row, cell in enumerate(cells)))
+    assert load(path).X["day"].tolist() == days

@@ -1,21 +1,17 @@
 """Turn a column of categories into numbers, or say why it is no feature."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from fsframework.data.encoding import MISSING
 
-DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d\d(?:\d\d)?)(?:[ T]\d\d?:[\d:.+Z-]+)?")
 _ALWAYS_FEW = 20  # categories
 
 
 def why_not_a_feature(categories: Any) -> str | None:
     """What a pandas column of text holds instead of categories, to follow "which". None if it holds categories."""
     count = categories.nunique()
-    if count and 2 * categories.dropna().str.fullmatch(DATE).sum() > categories.count():
-        return "holds dates that are not written as year-month-day"
     if count == 1 and categories.notna().all():
         return "has the same text in every row"
     if count > max(_ALWAYS_FEW, categories.count() / 2):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.errors import InputError
+from fsframework.data.dates import DATE
 from fsframework.files.names import folded, listed
-from fsframework.files.tables.categories import DATE
 from fsframework.files.tables.table import Table
 
 GAPS = frozenset({"", "?", "NaN", "nan", "NAN", "#N/A", "<NA>"})

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
-from fsframework.data.frames import ISO_DATE, as_days, typed_numbers
+from fsframework.data.dates import DATE, written_days
+from fsframework.data.frames import typed_numbers
 from fsframework.files.limits import MAX_CATEGORIES, check_cells
 from fsframework.files.names import counted, listed, numbered_apart
 from fsframework.files.tables.categories import why_not_a_feature, with_a_missing_level
@@ -55,21 +56,19 @@ def read_covariate(table: Table, name: str, is_categorical: bool, notes: list[st
 
 def _as_numbers_or_days(table: Table, name: str, notes: list[str]) -> Any:
     """None for a column of text."""
-    dates = column = table.frame[name]
-    if column.dtype.kind == "m" or isinstance(column.dtype, pd.PeriodDtype):
-        notes.append(f"Read {name!r} in days.")
-        return pd.Series(typed_numbers(column), column.index, name=name)
-    if column.dtype.kind != "M":
+    column = table.frame[name]
+    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        days = typed_numbers(column)
+    else:
         if (numbers := as_numbers(table, name)) is not None or column.dtype == "category":
             return numbers
-        dates = as_text(column).where(lambda text: ~text.isin(MISSING))
-        if not dates.dropna().drop_duplicates().str.fullmatch(ISO_DATE).all():
+        text = as_text(column).where(lambda cells: ~cells.isin(MISSING))
+        counts = text.value_counts()
+        if 2 * counts[counts.index.str.fullmatch(DATE)].sum() <= counts.sum():
             return None
-    notes.append(f"Read the dates in {name!r} as days since 1970.")
-    try:
-        return pd.Series(as_days(dates), column.index, name=name)
-    except ValueError as error:
-        raise InputError(f"{table.source}, column {name!r} holds a date that does not exist: {error}") from None
+        days = written_days(text, f"{table.source}, column {name!r}")
+    notes.append(f"Read {name!r} in days.")
+    return pd.Series(days, column.index, name=name)
 
 
 def _encode(table: Table, name: str, requested: bool, notes: list[str]) -> Any:

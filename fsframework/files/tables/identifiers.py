@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fsframework.data.dates import DATE
 from fsframework.files.names import IDENTIFIER_NAME, POSSIBLE_IDENTIFIER_NAME
 from fsframework.files.tables.cells import MISSING, NUMBER_LIKE, as_text
 from fsframework.files.tables.table import UNNAMED_FIRST_COLUMN, Table
@@ -45,7 +46,7 @@ def _is_distinct_text(column: Any) -> bool:
     cells = cells[~cells.isin(MISSING)]
     if len(cells) < max(3, len(column) / 2) or not cells.is_unique:
         return False
-    return bool(2 * sum(bool(NUMBER_LIKE.match(cell)) for cell in cells) < len(cells))
+    return bool(2 * sum(bool(NUMBER_LIKE.match(cell) or DATE.fullmatch(cell)) for cell in cells) < len(cells))
 
 
 def _counting_columns(frame: Any, text: set[str]) -> set[str]:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fsframework.base.errors import InputError
+from fsframework.data.dates import DATE
 from fsframework.files.names import DESIGN_NAME, EVENT_NAME, GENE_NAME, TARGET_NAME, TIME_NAME, listed
-from fsframework.files.tables.categories import DATE, one_hot
+from fsframework.files.tables.categories import one_hot
 from fsframework.files.tables.cells import GAPS, POSSIBLE_NAMES, as_categories, as_numbers, as_text, check_finite
 from fsframework.files.tables.identifiers import has_fractions
 from fsframework.files.tables.table import Table
