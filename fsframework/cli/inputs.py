@@ -131,6 +131,6 @@ def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
         note(
             "An empty cell gets its column's median, or is a level of its category. Being empty counts as information."
         )
-    if constant := int(np.count_nonzero(~data.of_table(np.less(*data.features.ranges)))):
+    if constant := int(np.count_nonzero(~data.of_table(data.features.varies))):
         note("%d constant column(s) rank last.", constant)
     return data

@@ -18,7 +18,8 @@ from fsframework.output.summary import feature_rows, feature_table, versions
 from fsframework.output.writing import check_outputs, write_atomically
 from fsframework.problem.grouping import on_features
 from fsframework.selection.counts import choice_count
-from fsframework.selection.pipeline import Selection, feature_weights, run_recipe
+from fsframework.selection.outcome import Selection, feature_weights
+from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.solvers.path import alpha_max, follow_path

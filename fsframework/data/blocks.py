@@ -48,13 +48,7 @@ def weigh_columns(
     A category counts as much as a single column with the same p-value would, but at least as its mean level does.
     """
     owners, is_level = encoding.owners, encoding.is_level
-    d = encoding.table.shape[1]
-    values, directions = np.linalg.eigh((Y.T * weights) @ Y)
-    is_real = values > _RANK * values[-1]
-    whitened, r = Y @ (directions[:, is_real] / np.sqrt(values[is_real])), int(is_real.sum())
-    explained = ((X.T @ (whitened * weights[:, None])) ** 2).sum(axis=1) / np.where(usable, X.squared_norms(weights), 1)
-    statistics = weights.sum() ** 2 / (weights @ weights) * explained  # each is chi-squared with r degrees of freedom
-
+    d, (statistics, r) = encoding.table.shape[1], _statistics(X, Y, weights, usable)
     is_idle = (np.arange(len(owners)) >= d) & ~is_level & (_normal_score(statistics, r) < _TELLING)
     counted = usable & ~is_idle
     sizes = np.maximum(np.bincount(owners, counted), 1)
@@ -67,9 +61,20 @@ def weigh_columns(
     scores = _normal_score(total, r * freedom)
     trust = np.clip(np.divide(_statistic(scores, r), total, out=np.zeros(d), where=total > 0), 1 / freedom, 1.0)
     is_spare = is_block & (scores[owners] < _CONVINCING)
-    is_spare[np.lexsort([shares + ~counted, owners])[np.searchsorted(np.sort(owners), np.arange(d))]] = False
+    commonest_first = np.lexsort([shares, ~counted])
+    is_spare[commonest_first[np.unique(owners[commonest_first], return_index=True)[1]]] = False
     trust, categories = np.where(is_block, trust[owners], 1.0), np.where(is_block, owners, -1)
     return Blocks(shares * trust, 1 / sizes[owners], is_spare, categories, trust), np.flatnonzero(is_idle)
+
+
+def _statistics(X: Matrix, Y: Array, weights: Array, usable: Array) -> tuple[Array, int]:
+    """For each column, how much of Y it explains. By chance that is chi-squared, with the rank of Y as its freedom."""
+    values, directions = np.linalg.eigh((Y.T * weights) @ Y)
+    is_real = values > _RANK * values[-1]
+    whitened = Y @ (directions[:, is_real] / np.sqrt(values[is_real]))
+    explained = ((X.T @ (whitened * weights[:, None])) ** 2).sum(axis=1) / np.where(usable, X.squared_norms(weights), 1)
+    effective_rows = weights.sum() ** 2 / (weights @ weights)
+    return effective_rows * explained, int(is_real.sum())
 
 
 def _normal_score(statistic: Array, freedom: Array | int) -> Array:

@@ -48,6 +48,12 @@ class Features:
         """The least and the greatest value of each column."""
         return column_ranges(self.values)
 
+    @property
+    def varies(self) -> Array:
+        """A mask of the columns that are not constant."""
+        lowest, highest = self.ranges
+        return np.asarray(lowest < highest)
+
     @cached_property
     def compact(self) -> Any:
         """The values as a CSC array if they are sparse, or many and mostly zeros. Otherwise as they are."""

@@ -52,7 +52,7 @@ def training_data(
     features = table if encoding is None else encoding.apply(table)
     features.require_finite()
     lowest, highest = features.ranges
-    if not (lowest < highest).any():
+    if not features.varies.any():
         raise InputError("Every column of X is constant, so there is nothing to choose between.")
     X = z_scores(features.compact, targets.sample_weight, lowest, highest) if standardize else Matrix(features.compact)
     kept, weights = table.positions(keep, "keep"), per_feature_weights(penalty_weights, table)

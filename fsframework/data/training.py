@@ -148,9 +148,8 @@ class Data:
 
     @cached_property
     def usable(self) -> Array:
-        """A mask of the features that can be chosen on merit. Constant columns cannot."""
-        lowest, highest = self.features.ranges
-        usable: Array = lowest < highest
+        """A mask of the features that can be chosen on merit. Constant columns and those that are left out cannot."""
+        usable = self.features.varies
         usable[self.left_out] = False
         return usable
 

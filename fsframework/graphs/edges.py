@@ -43,10 +43,8 @@ def read_edges(edges: Any, feature_names: Sequence[str], skip_unknown: bool = Fa
 
 
 def _edge_weights(edges: Any, feature_names: Sequence[str], skip_unknown: bool) -> dict[tuple[int, int], float]:
-    d = len(feature_names)
-    positions: dict[Any, int] = dict(
-        zip(map(int, feature_names) if are_numbers(feature_names) else range(d), range(d), strict=True)
-    )
+    numbers = map(int, feature_names) if are_numbers(feature_names) else range(len(feature_names))
+    positions: dict[Any, int] = {number: j for j, number in enumerate(numbers)}
     positions |= {name: j for j, name in enumerate(feature_names)}
     is_file = isinstance(edges, str | Path)
     rows = (

@@ -17,7 +17,7 @@ from fsframework.plots.instances import inconsistency_curve
 from fsframework.plots.ranks import ranked_metrics
 from fsframework.plots.weights import weight_map
 from fsframework.problem.solution import Solution
-from fsframework.selection.pipeline import Selection
+from fsframework.selection.outcome import Selection
 
 _MOST_PANELS = 48
 

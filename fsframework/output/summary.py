@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.selection.pipeline import Selection
+from fsframework.selection.outcome import Selection
 
 
 def feature_rows(selection: Selection, feature_names: Sequence[str], target_names: Array) -> list[dict[str, Any]]:

@@ -1,8 +1,7 @@
 """Run a recipe's stages on a training set, and merge what they find."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,23 +10,9 @@ from fsframework.base.errors import InputError, PluginError
 from fsframework.data.training import Data
 from fsframework.runtime.threads import serial_blas
 from fsframework.selection.counts import round_half_up
+from fsframework.selection.outcome import ByColumn, Selection
 from fsframework.selection.stage import Ranking, Stage
 from fsframework.terms.base import term_name, walk
-
-
-@dataclass(eq=False)
-class Selection:
-    """The outcome of a recipe. `FeatureSelector` documents the fields."""
-
-    selected: Array
-    ranking: Array
-    scores: Array
-    weights: Array | None
-    chosen_by: Array
-    inactive: Array
-    diagnostics: dict[str, Any]
-    selected_groups: dict[Hashable, Array] | None = None
-    encoded_weights: dict[str, dict[str, Array]] | None = None
 
 
 class Step(NamedTuple):
@@ -127,49 +112,6 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
         decided = np.concatenate([decided, order[:budget]])
     rest = np.delete(np.arange(len(choices)), ordered)
     if not (len(rest) and data.available(choices.columns(ordered))[rest].any()):  # what adds nothing comes last
-        is_constant = ~choices.largest(np.less(*data.features.ranges))
+        is_constant = ~choices.largest(data.features.varies)
         ordered = np.concatenate([ordered, rest[np.argsort(is_constant[rest], kind="stable")]])
-    is_left = chosen_by == ""
-    chosen_by[is_left] = np.where(data.pooled(1.0 * np.less(*data.features.ranges)) > 0, "redundant", "constant")[
-        is_left
-    ]
-
-    def features(some: Array) -> Array:
-        columns = choices.columns(some)
-        return np.asarray(columns[columns < data.table.shape[1]])
-
-    selected, ranks = features(ordered[:k]), _ranks(data, ordered)[: data.table.shape[1]]
-    inactive = data.of_table(inactive | is_left | ~data.usable & (chosen_by != "keep"), np.logical_and)[selected]
-    of_features = None if weights is None else feature_weights(data, weights)
-    figures = ranks, data.of_table(scores), of_features, chosen_by[selected].astype(str), inactive
-    selection = Selection(selected, *figures, diagnostics)
-    if data.has_given_groups:
-        names = choices.named(ordered[:k], data.table.names)
-        selection.selected_groups = dict(zip(names, map(features, ordered[:k, None]), strict=True))
-    if data.encoding is not None and weights is not None:
-        selection.encoded_weights = {
-            data.table.names[j]: {data.feature_names[column]: weights[column] for column in columns}
-            for j, columns in zip(selected, map(data.encoding.columns, selected[:, None]), strict=True)
-        }
-    return selection
-
-
-def feature_weights(data: Data, weights: Array) -> Array:
-    """A row for each of the caller's features. That of a category is the norm of its levels' rows."""
-    if data.encoding is None:
-        return weights
-    d = data.table.shape[1]
-    is_level, norms = data.encoding.is_level[:d, None], np.sqrt(data.of_table(weights**2, np.add))
-    # A feature that counts mostly by its empty cells shows their weights.
-    marks = data.of_table(weights, np.add) - weights[:d]
-    by_marks = np.linalg.norm(marks, axis=1, keepdims=True) > np.linalg.norm(weights[:d], axis=1, keepdims=True)
-    return np.where(is_level, norms, np.where(by_marks, marks, weights[:d]))
-
-
-def _ranks(data: Data, ordered: Array) -> Array:
-    """A feature has the rank of its best group."""
-    choices, ranks = data.choices, np.full(data.n_features, len(ordered) + 1)
-    of_choices = np.full(len(choices), len(ordered) + 1)
-    of_choices[ordered] = np.arange(1, len(ordered) + 1)
-    np.minimum.at(ranks, choices.members, of_choices[choices.owners])
-    return ranks
+    return ByColumn(scores, weights, chosen_by, inactive).selection(data, ordered, k, diagnostics)

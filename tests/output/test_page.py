@@ -12,7 +12,7 @@ from fsframework import Solution
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
 from fsframework.output.page import evaluation_report, selection_report
-from fsframework.selection.pipeline import Selection
+from fsframework.selection.outcome import Selection
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
