@@ -39,6 +39,11 @@ class Blocks(NamedTuple):
     categories: Array
     trust: Array
 
+    def feature_keys(self, columns: Array) -> Array:
+        """A number for each of some columns. The levels of a category share one, and other columns have their own."""
+        categories = self.categories[columns]
+        return np.where(categories < 0, -1 - columns, categories)
+
 
 def weigh_columns(
     encoding: Encoding, raw: Features, X: Matrix, Y: Array, weights: Array, usable: Array

@@ -9,9 +9,8 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.dates import DATE, as_days, written_days
 
-_DRESSED = re.compile(
-    r"[-+]?[$€£¥]? ?\d[\d.,]* ?[%$€£¥]?"
-)  # a number with a decimal comma, a currency or a percent sign
+# A number with a decimal comma, a currency or a percent sign.
+_DRESSED = re.compile(r"[-+]?[$€£¥]? ?\d[\d.,]* ?[%$€£¥]?")
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"date", "datetime", "datetime64"}
 _DAY = np.timedelta64(1, "D")
@@ -32,7 +31,7 @@ def is_numeric(frame: Any) -> bool:
 
 
 def coded(frame: Any) -> CodedFrame:
-    """Each cell is read on its own, so nothing here is learnt from other rows."""
+    """Numbers, and codes for levels. All rows decide a column's type and date form, but no statistic is learnt here."""
     values = np.empty(frame.shape, order="F")
     levels: dict[int, list[str]] = {}
     is_plain = np.array([_is_plain(dtype) for dtype in frame.dtypes], dtype=bool)

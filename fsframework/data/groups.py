@@ -72,10 +72,7 @@ class FeatureGroups:
 
     def places(self, groups: Array) -> Array:
         """Where in `members` some groups are, group after group."""
-        lengths = self.sizes[groups]
-        return np.asarray(
-            np.repeat(self.starts[groups] - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-        )
+        return runs(self.starts[groups], self.sizes[groups])
 
     def columns(self, groups: Array) -> Array:
         """The features of some groups, group after group, and each only once."""
@@ -137,3 +134,8 @@ class FeatureGroups:
         sizes = np.bincount(self.owners[stays], minlength=len(self.names))
         names = [name for name, size in zip(self.names, sizes, strict=True) if size]
         return self.covering(names, self.members[stays], sizes[sizes > 0], int(self.members.max()) + 1)
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """The whole numbers of several runs, one run after the other."""
+    return np.asarray(np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum()))

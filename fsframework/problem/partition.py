@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.data.groups import runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,3 @@ class Partition:
         """
         firsts = np.flatnonzero(np.diff(self.owners[rows], prepend=-1))
         return np.concatenate([firsts, np.arange(len(rows), len(rows) + n_more + 1)])
-
-
-def runs(starts: Array, lengths: Array) -> Array:
-    """The whole numbers of several runs, one run after the other."""
-    return np.asarray(np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum()))

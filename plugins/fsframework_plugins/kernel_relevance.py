@@ -98,8 +98,7 @@ def _one_column_each(data: Data, features: Array) -> tuple[Any, Array]:
             factors[levels] = effects * np.sqrt(data.total_weight) / (np.linalg.norm(columns @ effects) or 1.0)
         return np.asarray(factors)
 
-    keys = np.where(categories[features] < 0, -1 - features, categories[features])
-    places = np.unique(keys, return_inverse=True)[1]
+    places = np.unique(data.blocks.feature_keys(features), return_inverse=True)[1]
     return csc_array((data.cached("effects of levels", of_levels)[features], (np.arange(len(places)), places))), places
 
 

@@ -160,8 +160,8 @@ def _floored(opinion: Array, data: Data, live: Array) -> Array:
     """With the lowest values raised to one level. A category's levels share its value, and count as one."""
     if data.blocks is None:
         return np.asarray(np.maximum(opinion, np.quantile(opinion, _FLOOR)))
-    categories, to_feature = data.blocks.categories[live], data.blocks.shares[live] / data.blocks.parts[live]
-    firsts = np.unique(np.where(categories < 0, -1 - live, categories), return_index=True)[1]
+    to_feature = data.blocks.shares[live] / data.blocks.parts[live]
+    firsts = np.unique(data.blocks.feature_keys(live), return_index=True)[1]
     return np.asarray(np.maximum(opinion, np.quantile((opinion * to_feature)[firsts], _FLOOR) / to_feature))
 
 
