@@ -1,5 +1,7 @@
 """What only the author of a stage or a solver needs. docs/extending.md describes each name."""
 
+from fsframework.data.fences import clipped
+from fsframework.data.taming import tamed, variance_weights
 from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point
@@ -10,6 +12,7 @@ from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import thread_map
 from fsframework.selection.counts import round_half_up
 from fsframework.selection.penalty_weights import weights_from_scorer
+from fsframework.selection.pipeline import ranked_choices
 from fsframework.selection.stage import best_first
 from fsframework.solvers.covariates import with_covariates
 from fsframework.solvers.fast.linear import linear_method, solve_quadratic
@@ -24,16 +27,20 @@ __all__ = [
     "Point",
     "alpha_max",
     "best_first",
+    "clipped",
     "entering_alphas",
     "linear_method",
     "on_features",
     "padded_zeros",
     "progress",
+    "ranked_choices",
     "require_memory",
     "round_half_up",
     "solution_at",
     "solve_quadratic",
+    "tamed",
     "thread_map",
+    "variance_weights",
     "weights_from_scorer",
     "why_empty",
     "with_covariates",

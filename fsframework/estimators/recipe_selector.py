@@ -30,7 +30,7 @@ from fsframework.selection.stage import Stage
 from fsframework.terms.base import implied_task, term_name, walk
 
 _DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights", "feature_groups")
-_LATER_RESULTS = ("selected_groups_", "group_members_", "encoded_weights_", "_layer", "_is_mixed")
+_LATER_RESULTS = ("selected_groups_", "group_members_", "encoded_weights_", "near_copies_", "_layer", "_is_mixed")
 
 
 class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -204,6 +204,9 @@ class FeatureSelector(RecipeSelector):
         The weights of the recipe's last model, on the scale of the z-scores. A category has the norm over its levels.
     encoded_weights_ : dict or None
         If X had categories or empty cells, the weights of each selected feature's encoded columns, by both names.
+    near_copies_ : dict or None
+        From a selected feature's name to those of the unselected features that it stands for, nearest first. None if
+        no stage looks for them.
     chosen_by_ : ndarray of shape (k,)
         The name of the stage that chose each selected feature, or ``keep``, ``redundant`` or ``constant``.
     inactive_ : ndarray of shape (k,)

@@ -10,6 +10,8 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.selection.outcome import Selection
 
+_NAMES_SHOWN = 3
+
 
 def feature_rows(selection: Selection, feature_names: Sequence[str], target_names: Array) -> list[dict[str, Any]]:
     """One dict for each selected feature, best first. With groups, it has the rank and name of its best group."""
@@ -33,6 +35,8 @@ def feature_rows(selection: Selection, feature_names: Sequence[str], target_name
             row["weights"] = by_target(selection.weights[j])
         if encoded := (selection.encoded_weights or {}).get(feature_names[j]):
             row["encoded_weights"] = {name: by_target(weights) for name, weights in encoded.items()}
+        if selection.near_copies is not None:
+            row["near_copies"] = selection.near_copies.get(feature_names[j], [])
         rows.append(row)
     return rows
 
@@ -48,11 +52,18 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
         columns["group"] = [row["group"] for row in rows]
     if len(rows[0].get("weights", ())) > 1:
         columns["serves most"] = [_serves_most(row) for row in rows]
+    if any(row.get("near_copies") for row in rows):
+        columns["also stands for"] = [_first_few(row["near_copies"]) for row in rows]
     if len({row["chosen_by"] for row in rows}) > 1:
         columns["chosen by"] = [row["chosen_by"] for row in rows]
     if any(row["inactive"] for row in rows):
         columns["note"] = ["no weight" if row["inactive"] else "" for row in rows]
     return list(columns), [list(cells) for cells in zip(*columns.values(), strict=True)]
+
+
+def _first_few(names: list[str]) -> str:
+    n_more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {n_more:,} more" * (n_more > 0)
 
 
 def _serves_most(row: dict[str, Any]) -> str:

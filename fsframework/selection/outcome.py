@@ -23,6 +23,7 @@ class Selection:
     diagnostics: dict[str, Any]
     selected_groups: dict[Hashable, Array] | None = None
     encoded_weights: dict[str, dict[str, Array]] | None = None
+    near_copies: dict[str, list[str]] | None = None
 
 
 class ByColumn(NamedTuple):
@@ -33,7 +34,9 @@ class ByColumn(NamedTuple):
     chosen_by: Array
     inactive: Array
 
-    def selection(self, data: Data, ordered: Array, k: int, diagnostics: dict[str, Any]) -> Selection:
+    def selection(
+        self, data: Data, ordered: Array, k: int, diagnostics: dict[str, Any], near_copies: dict[int, Array] | None
+    ) -> Selection:
         """The first k of some of ``data.choices``."""
         selected = _features(data, ordered[:k])
         filler = np.where(data.of_table(data.features.varies)[selected], "redundant", "constant")
@@ -49,14 +52,18 @@ class ByColumn(NamedTuple):
             diagnostics,
         )
         if data.has_given_groups:
-            names = data.choices.named(ordered[:k], data.table.names)
+            groups = data.choices.named(ordered[:k], data.table.names)
             members = [_features(data, group) for group in ordered[:k, None]]
-            result.selected_groups = dict(zip(names, members, strict=True))
+            result.selected_groups = dict(zip(groups, members, strict=True))
         if data.encoding is not None and self.weights is not None:
             result.encoded_weights = {
                 data.table.names[j]: {data.feature_names[column]: self.weights[column] for column in columns}
                 for j, columns in zip(selected, map(data.encoding.columns, selected[:, None]), strict=True)
             }
+        if near_copies is not None:
+            names, is_left = data.table.names, ~np.isin(np.arange(data.table.shape[1]), selected)
+            left = {j: [names[other] for other in near_copies.get(j, ()) if is_left[other]] for j in selected.tolist()}
+            result.near_copies = {names[j]: others for j, others in left.items() if others}
         return result
 
 

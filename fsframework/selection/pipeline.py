@@ -48,14 +48,17 @@ def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[Step]:
         is_last = index == len(stages) - 1
         if not is_last:
             budget = min(budget, round_half_up((stage.share or 0.0) * (k - data.n_kept)))
-        ranking, order = _ranked(stage, data, chosen, budget)
+        ranking, order = ranked_choices(stage, data, chosen, budget)
         yield Step(stage, chosen, budget, ranking, order)
         taken = data.choices.columns(order[:budget])
         chosen, left = np.concatenate([chosen, taken[~np.isin(taken, chosen)]]), left - budget
 
 
-def _ranked(stage: Stage, data: Data, chosen: Array, budget: int) -> tuple[Ranking, Array]:
-    """A stage that ranks columns may spend its budget on the levels of one category. It is then asked for more."""
+def ranked_choices(stage: Stage, data: Data, chosen: Array, budget: int) -> tuple[Ranking, Array]:
+    """Run a stage. Returns its ranking, and from that the ``data.choices`` that add a usable feature, best first.
+
+    A stage that ranks columns may spend its budget on the levels of one category. It is then asked for more.
+    """
     available, asked = data.available(chosen), budget
     data = data if stage.honors_groups else data.without_spare_levels()
     n_columns = np.count_nonzero(data.usable) - np.count_nonzero(data.usable[chosen])
@@ -94,7 +97,7 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     d, choices = data.n_features, data.choices
     scores, inactive, chosen_by = np.zeros(d), np.zeros(d, dtype=bool), np.full(d, "", dtype=object)
     chosen_by[data.keep] = "keep"
-    weights, diagnostics = None, {}
+    weights, diagnostics, near_copies = None, {}, None
     decided = ordered = choices.holding(data.keep[: data.n_kept])
     for stage, before, budget, ranking, order in run_stages(stages, data, k):
         undecided = np.ones(d, dtype=bool)
@@ -107,6 +110,7 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
         chosen_by[taken] = term_name(stage)
         weights = weights if ranking.weights is None else ranking.weights
         diagnostics.update(ranking.diagnostics)
+        near_copies = near_copies if ranking.near_copies is None else (near_copies or {}) | ranking.near_copies
         if budget or len(ordered) == len(decided):  # a stage without a budget leaves the order as it is
             ordered = np.concatenate([decided, order])
         decided = np.concatenate([decided, order[:budget]])
@@ -114,4 +118,4 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     if not (len(rest) and data.available(choices.columns(ordered))[rest].any()):  # what adds nothing comes last
         is_constant = ~choices.largest(data.features.varies)
         ordered = np.concatenate([ordered, rest[np.argsort(is_constant[rest], kind="stable")]])
-    return ByColumn(scores, weights, chosen_by, inactive).selection(data, ordered, k, diagnostics)
+    return ByColumn(scores, weights, chosen_by, inactive).selection(data, ordered, k, diagnostics, near_copies)

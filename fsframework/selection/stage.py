@@ -35,6 +35,8 @@ class Ranking:
         Anything else worth showing.
     groups : ndarray, optional
         If the data have groups of features: positions in ``data.choices``, best first, in place of ``features``.
+    near_copies : dict, optional
+        From a feature's position to those of the features that measure nearly the same, nearest first.
     """
 
     features: Array
@@ -43,11 +45,12 @@ class Ranking:
     inactive: Array | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
     groups: Array | None = None
+    near_copies: dict[int, Array] | None = None
 
     @classmethod
-    def of_choices(cls, data: Data, order: Array, *others: Any) -> Ranking:
+    def of_choices(cls, data: Data, order: Array, *others: Any, **named: Any) -> Ranking:
         """From an order of ``data.choices``, whether those are groups or features, and then the other fields."""
-        ranking = cls(data.choices.columns(order), *others)
+        ranking = cls(data.choices.columns(order), *others, **named)
         ranking.groups = order
         return ranking
 
@@ -83,6 +86,10 @@ class Stage(Term):
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         """Rank at least ``budget`` usable features beyond those already ``chosen``, if there are so many."""
         raise self.missing("select")
+
+    def refit(self, data: Data, features: Array) -> Ranking:
+        """The weights and diagnostics of the stage's model on some columns, if it can be fitted on any."""
+        return Ranking(features)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective | None:
         """The objective that the stage minimises, if it has one, for ``fsframework check``."""

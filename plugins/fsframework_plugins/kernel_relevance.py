@@ -8,6 +8,7 @@ import numpy as np
 from fsframework import Array, Count, Data, InputError, Matrix, Positive, Scorer, hookimpl
 
 _COLUMNS_AT_ONCE = 2048
+_SCRAMBLE = 37.0
 
 
 @dataclass
@@ -62,10 +63,7 @@ class KernelRelevance(Scorer):
         """Deal the distinct rows out in an order that depends on neither positions nor the names of classes."""
         X = data.centered()[0]
         weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
-        means = np.average(data.Y, axis=0, weights=weights)
-        size = X @ np.ones(data.n_features)
-        leaning = (weights * size) @ data.Y - means * (weights @ size)
-        order = np.lexsort([_rounded(X.T.squared_norms()), _rounded(size), _rounded(data.Y @ leaning)])
+        order = _row_order(data, weights)
         random = np.random.default_rng(0)
         prints = np.c_[X @ random.standard_normal(data.n_features), data.Y @ random.standard_normal(data.n_targets)][
             order
@@ -79,6 +77,21 @@ class KernelRelevance(Scorer):
         ]
         Y = data.residual_targets()
         return [(X.rows(rows[hand]), Y[rows[hand]], weights[hand]) for hand in hands]
+
+
+def _row_order(data: Data, weights: Array) -> Array:
+    """By how well each row fits its targets, and then by keys that tell even the rows of a balanced design apart.
+
+    The second key weighs each column by what the first says about it. Only the last depends on the columns' order.
+    """
+    X, Y = data.centered()[0], data.centered_targets()
+    fit = _rounded(np.einsum("ij,ij->i", Y, X @ (X.T @ (Y.T * weights).T)))
+    sizes = _rounded(X.T.squared_norms())
+    scrambled = np.sin(_SCRAMBLE * (fit + np.sqrt(2) * sizes) + 1)
+    refined = X @ (X.T @ (weights * scrambled))
+    random = np.random.default_rng(0)
+    last = X @ random.standard_normal(data.n_features) + Y @ random.standard_normal(data.n_targets)
+    return np.lexsort([last, _rounded(refined), sizes, fit])
 
 
 def _one_column_each(data: Data, features: Array) -> tuple[Any, Array]:

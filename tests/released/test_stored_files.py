@@ -45,7 +45,8 @@ def assert_holds(new, old):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_result_keeps_its_fields(name, cli):
-    assert_holds(json.loads(cli("select", "wine", "-k", 4, "--recipe", name, "--format", "json")[1]), stored_result(name))
+    printed = cli("select", "wine", "-k", 4, "--recipe", FOLDER / f"recipe-{name}.toml", "--format", "json")[1]
+    assert_holds(json.loads(printed), stored_result(name))
 
 
 def test_fitted_selectors_load_and_transform():

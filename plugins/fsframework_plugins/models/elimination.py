@@ -1,6 +1,7 @@
 """Rank features by the order in which a refitted model lets them go."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias, cast
 
@@ -23,12 +24,14 @@ from fsframework import (
 from fsframework.extend import FastSolver, Objective, Point, best_first, linear_method, progress, solve_quadratic
 from fsframework_plugins.models.model_stage import ModelStage, feature_weights, solution_diagnostics
 from fsframework_plugins.models.near_copies import near_copies
+from fsframework_plugins.models.shrinkage import ridge_factor
+from fsframework_plugins.models.targets import target_scales
+from fsframework_plugins.models.voting import Vote
 
 Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
 _ALIKE = 0.9
 _DIRECT_TOL = 1e-7
-_FLOOR = 0.15  # a quantile
 
 
 @dataclass(kw_only=True)
@@ -40,11 +43,13 @@ class Elimination(ModelStage):
     drop: Share = 0.3
     fine_drop: Share = 0.1
     fine_below: Count = 200
+    adapt: bool = False
     memory: Fraction = 0.0
     protect: bool = False
     balance_targets: bool = False
     scorer: Scorer | str | dict[str, Any] | None = None
     scorer_below: Count = 5000
+    scorer_again: Fraction = 1.0
     model_weight: NonNegative = 20.0
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
@@ -54,15 +59,30 @@ class Elimination(ModelStage):
         # The order does not depend on the budget, so a search over k eliminates only once.
         key = "elimination", self.identity(ignore="share"), chosen.tobytes()
         order, scores = data.cached(key, lambda: self.eliminate(objective, in_model))
-        final = self.solve(restricted(objective, np.r_[in_model, choices.columns(order[:budget])]), None)
-        final.weights, scores = feature_weights(objective, final), rows.by_feature(scores, np.maximum).copy()
+        final = self._refit(objective, np.r_[in_model, choices.columns(order[:budget])])
+        scores = rows.by_feature(scores, np.maximum).copy()
         scores[chosen] = final.row_norms[chosen]
-        if self._balances(data):  # report on the scale of the caller's targets
-            final.weights, final.intercept = (part * _target_scales(data) for part in (final.weights, final.intercept))
         # Copies come after the rest, and features with an infinite penalty weight after those.
         others = np.setdiff1d(np.arange(len(choices)), order)
         order = np.r_[order, others[np.argsort(choices.largest(rows.usable)[others], kind="stable")]]
-        return Ranking.of_choices(data, order, scores, final.weights, final.row_norms == 0, solution_diagnostics(final))
+        return Ranking.of_choices(data, order, scores, *self._report(data, final))
+
+    def refit(self, data: Data, features: Array) -> Ranking:
+        objective = self.solved_objective(data, features, 0)
+        final = self._refit(objective, objective.data.rows_for(features))
+        return Ranking(features, None, *self._report(data, final))
+
+    def _refit(self, objective: Objective, rows: Array) -> Solution:
+        final = self.solve(restricted(objective, rows[objective.data.usable[rows]]), None)
+        final.weights = feature_weights(objective, final)
+        return final
+
+    def _report(self, data: Data, final: Solution) -> tuple[Array, Array, dict[str, Any]]:
+        """The weights on the scale of the caller's targets, the features without any, and the diagnostics."""
+        if self._balances(data):
+            scales = target_scales(data)
+            final.weights, final.intercept = final.weights * scales, final.intercept * scales
+        return final.weights, final.row_norms == 0, solution_diagnostics(final)
 
     def solved_objective(self, data: Data, chosen: Array, budget: int) -> Objective:
         if self._balances(data):
@@ -89,6 +109,9 @@ class Elimination(ModelStage):
             sizes.append(sizes[-1] - max(int(share * sizes[-1]), 1))
         # Pooling would move weight from one group of features to another.
         pools, working = self.protect and len(order) and not data.has_given_groups, self._working_data(objective)
+        objective, factor = self._adapted(objective, working)
+        scorer = cast(Scorer | None, self.scorer)
+        vote = Vote(objective, working, scorer, self.scorer_below, self.scorer_again, self.model_weight, factor)
         adjusted = objective if data.adjustment is None else objective.with_(data=data.adjusted())
         copies = near_copies(adjusted, candidates, _ALIKE) if pools else None
         # Without sparsity, penalty weights act here. A feature of weight zero goes last.
@@ -116,7 +139,7 @@ class Elimination(ModelStage):
                     if size == sizes[0]:
                         self.warn_if_empty(step, solution)
                 norms[live] = np.linalg.norm(weights[live] if copies is None else copies.pool(weights, live), axis=1)
-                importance = self._importance(objective, working, live, rows, norms[live])
+                importance = vote.importance(live, rows, norms[live])
                 standing[live] = self.memory * standing[live] + importance
                 scores[left] = np.sqrt(data.choice_scores(norms**2, is_candidate, left[:0])[left])
                 gains = data.choice_scores(standing, is_candidate, left)
@@ -127,6 +150,15 @@ class Elimination(ModelStage):
         np.maximum.at(of_rows, choices.members, scores[choices.owners])
         return order, of_rows * is_candidate
 
+    def _adapted(self, objective: Objective, working: Data) -> tuple[Objective, float]:
+        """The objective with the regularizers as strong as the data call for, and the factor on their strength."""
+        candidates = np.setdiff1d(np.flatnonzero(objective.data.usable & objective.free), objective.data.keep)
+        if not (self.adapt and len(candidates)):
+            return objective, 1.0
+        factor = ridge_factor(working.adjusted(), candidates)
+        terms = [copy(term).set_params(strength=factor * term.strength) for term in objective.regularizers]
+        return objective.with_(regularizers=terms), factor
+
     def _working_data(self, objective: Objective) -> Data:
         """For the scorer. Counts, times and offsets give way to the targets of the loss's quadratic model."""
         data, fit = objective.data, objective.fit
@@ -135,34 +167,6 @@ class Elimination(ModelStage):
         null = self.solve(restricted(objective, data.keep), None)
         predictions = Point.at(objective, null.weights, null.intercept).model.predictions
         return data.with_targets(-fit.slopes(predictions) / np.sqrt(2 * fit.curvature_at_zero))
-
-    def _importance(self, objective: Objective, working: Data, live: Array, rows: Array, norms: Array) -> Array:
-        """Squared row norms, blended with the scorer's opinion, in units of their mean size."""
-        importance = norms**2
-        if isinstance(self.scorer, Scorer) and len(live) <= self.scorer_below:
-            if self.scorer.is_outdated("score_among"):
-                opinion = self.scorer.scores(working)[live]
-            else:
-                opinion = self.scorer.score_among(self.scorer.prepared(working), rows)[: len(live)]
-            # A feature that dominates the others can get a very low slope, which must not outvote the model.
-            opinion = _floored(opinion, working, live)
-            # kappa |w|^2 / 2 is on the scale of the objective, so the model counts for more as rows are added.
-            # It is divided by the number of survivors, as a feature's share of the distances is in a kernel.
-            n_survivors = len(live) if working.blocks is None else working.blocks.parts[live].sum()
-            importance = self.model_weight / n_survivors * objective.fit.kappa[live] / 2 * importance + opinion
-        if objective.sparsity.vanishes and objective.penalty_weights is not None:
-            penalties = np.where(objective.row_weights[live] > 0, objective.row_weights[live], 1.0) ** 2
-            importance = np.where(importance > 0, importance / penalties, importance * penalties)
-        return np.asarray(importance / (np.abs(importance).mean() or 1.0))
-
-
-def _floored(opinion: Array, data: Data, live: Array) -> Array:
-    """With the lowest values raised to one level. A category's levels share its value, and count as one."""
-    if data.blocks is None:
-        return np.asarray(np.maximum(opinion, np.quantile(opinion, _FLOOR)))
-    to_feature = data.blocks.shares[live] / data.blocks.parts[live]
-    firsts = np.unique(data.blocks.feature_keys(live), return_index=True)[1]
-    return np.asarray(np.maximum(opinion, np.quantile((opinion * to_feature)[firsts], _FLOOR) / to_feature))
 
 
 def _decisive_feature(data: Data, candidates: Array) -> int:
@@ -176,16 +180,9 @@ def _decisive_feature(data: Data, candidates: Array) -> int:
 
 
 def _balanced(data: Data) -> Data:
-    scales = _target_scales(data)
+    scales = target_scales(data)
     offset = data.offset if data.offset is None or data.task != "regression" else data.offset / scales
     return data.cached("balanced", lambda: data.with_targets(data.Y / scales, offset))
-
-
-def _target_scales(data: Data) -> Array:
-    """The deviation of each class or real-valued output."""
-    data = data if data.offset is None or data.task != "regression" else data.with_targets(data.Y - data.offset)
-    deviations = np.sqrt(np.average(data.centered_targets() ** 2, axis=0, weights=data.sample_weight))
-    return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
 
 
 def restricted(objective: Objective, rows: Array) -> Objective:

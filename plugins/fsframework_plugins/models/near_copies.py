@@ -20,9 +20,12 @@ class NearCopies(NamedTuple):
     def pool(self, weights: Array, live: Array) -> Array:
         """The live rows of the weights, with each leader's row increased by those of its members."""
         pooled = weights[live]
-        places = np.minimum(np.searchsorted(live, self.leaders), len(live) - 1)
-        both = (live[places] == self.leaders) & np.isin(self.members, live)
-        np.add.at(pooled, places[both], self.correlations[both, None] * weights[self.members[both]])
+        if not len(self.members):
+            return pooled
+        pairs = np.array([self.leaders, self.members])
+        places = np.minimum(np.searchsorted(live, pairs), len(live) - 1)
+        both = (live[places] == pairs).all(axis=0)
+        np.add.at(pooled, places[0, both], self.correlations[both, None] * weights[self.members[both]])
         return pooled
 
 

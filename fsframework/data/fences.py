@@ -1,0 +1,66 @@
+"""The bounds beyond which a value is wild, and columns that are clipped to them."""
+
+from typing import Any
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.matrix.storage import is_sparse
+
+_TAIL = 0.05  # of the weight, on each side, that may lie outside the bulk
+_ONE_IN = 10  # of the distinct values, likewise
+_ROUNDING = 1e-7
+
+
+def clipped(values: Any, weights: Array | None) -> Any:
+    """A copy of a dense or CSC array, in which no value lies further from its column's bulk than the bulk is wide.
+
+    The bulk holds the middle 90% of the weight and the middle 80% of the distinct values. The second rule protects
+    columns that are mostly one value. A sparse column whose zeros are wild is shifted, so that they stay zeros.
+    """
+    rising, shares, lengths = (_sparse_runs if is_sparse(values) else _dense_runs)(values, weights)
+    lowest, highest = _bulk(rising, shares, lengths)
+    width = np.where(lowest < highest, highest - lowest, np.inf)
+    lowest, highest = lowest - width, highest + width
+    if not is_sparse(values):
+        return np.clip(values, lowest, highest)
+    result, counts = values.copy(), np.diff(values.indptr)
+    result.data = result.data.clip(lowest.repeat(counts), highest.repeat(counts))
+    result.data -= np.clip(0.0, lowest, highest).repeat(counts)
+    return result
+
+
+def _dense_runs(values: Array, weights: Array | None) -> tuple[Array, Array, Array]:
+    """Each column's values in rising order, column after column. Then their shares of the weight, and their number."""
+    (n, d), columns = values.shape, np.array(values.T, dtype=float, order="C")
+    if weights is None:
+        columns.sort()
+        return columns.ravel(), np.full(n * d, 1 / n), np.full(d, n)
+    order = columns.argsort()
+    return np.take_along_axis(columns, order, axis=1).ravel(), (weights / weights.sum())[order.ravel()], np.full(d, n)
+
+
+def _sparse_runs(values: Any, weights: Array | None) -> tuple[Array, Array, Array]:
+    """`_dense_runs`, in which one entry stands for all zeros of a column."""
+    (n, d), counts = values.shape, np.diff(values.indptr)
+    shares = np.full(values.nnz, 1 / n) if weights is None else weights[values.indices] / weights.sum()
+    owners, with_zeros = np.arange(d).repeat(counts), np.flatnonzero(counts < n)
+    shares = np.r_[shares, 1 - np.bincount(owners, shares, d)[with_zeros]]
+    entries, owners = np.r_[values.data, np.zeros(len(with_zeros))], np.r_[owners, with_zeros]
+    order = np.lexsort([entries, owners])
+    return entries[order], shares[order], counts + (counts < n)
+
+
+def _bulk(rising: Array, shares: Array, lengths: Array) -> tuple[Array, Array]:
+    starts, below = lengths.cumsum() - lengths, shares.cumsum()
+    before = below[starts] - shares[starts]
+    lowest = rising[np.searchsorted(below, before + _TAIL + _ROUNDING)]
+    highest = rising[np.searchsorted(below, before + 1 - _TAIL - _ROUNDING)]
+    is_new = np.r_[True, rising[1:] != rising[:-1]]
+    is_new[starts] = True
+    distinct = np.flatnonzero(is_new)
+    first = np.searchsorted(distinct, starts)
+    counts = np.diff(first, append=len(distinct))
+    outside = np.minimum(-(-counts // _ONE_IN), (counts - 1) // 2)
+    first, last = distinct[first + outside], distinct[first + counts - 1 - outside]
+    return np.minimum(lowest, rising[first]), np.maximum(highest, rising[last])

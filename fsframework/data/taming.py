@@ -1,0 +1,130 @@
+"""A training set in which no single cell, and no scale of the weights, can decide a selection."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.data.adjusting import Adjustment
+from fsframework.data.columns import column_ranges, with_short_indices, z_scores
+from fsframework.data.fences import clipped
+from fsframework.data.training import Data
+from fsframework.matrix.interface import Matrix
+from fsframework.matrix.storage import is_sparse
+
+_HEAVY_TAILS = 6.0  # a kurtosis, twice that of a normal distribution
+_ENTRIES_AT_ONCE = 1 << 18
+_MANY_REPEATS = 10  # times the median weight
+
+
+def tamed(data: Data) -> Data:
+    """The same data with wild cells clipped, and with equal rows as one row.
+
+    The weights add up to the number of independent rows that they are worth. So whole-number weights and repeated rows
+    give the same data, and so do weights on any scale.
+    """
+
+    def build() -> Data | None:
+        X = _without_wild_cells(data)
+        rows, weights = _distinct_rows(data, X)
+        if X is data.X and data.sample_weight is None and len(rows) == data.n_samples:
+            return None  # caching ``data`` would keep it alive until the next garbage collection
+        result = replace(data, X=X)
+        if len(rows) < data.n_samples:
+            result = replace(data, X=X.rows(rows), features=data.features.rows(rows), targets=data.targets.rows(rows))
+        weights = weights * (weights.sum() / variance_weights(weights).sum())
+        result.targets = replace(result.targets, sample_weight=None if np.allclose(weights, 1, 0, 1e-12) else weights)
+        if data.adjustment is not None:
+            covariates = data.adjustment.basis[rows, : data.adjustment.n_of_covariates]
+            kept = result.centered()[0].columns(data.keep).toarray() * data.usable[data.keep]
+            result.adjustment = Adjustment.of(covariates, kept, result.sample_weight)[0]
+        return result
+
+    return data.cached("tamed", build) or data
+
+
+def variance_weights(weights: Array) -> Array:
+    """How much each row adds to the variance of a weighted sum.
+
+    That is its weight squared. But a weight far above the others counts rows that are equal by chance, as sparse
+    rows often are.
+    """
+    return np.asarray(weights * np.minimum(weights, _MANY_REPEATS * np.median(weights)))
+
+
+def _without_wild_cells(data: Data) -> Matrix:
+    values, weights = data.compact, data.sample_weight
+    suspects = np.flatnonzero(data.features.varies & (_kurtosis(data) > _HEAVY_TAILS * (1 + 1e-9)))
+    if not len(suspects):
+        return data.X
+    values = (_clip_sparse if is_sparse(values) else _clip_dense)(values, suspects, weights)
+    if values is None:
+        return data.X
+    return z_scores(values, weights, *column_ranges(values)) if data.is_centered else Matrix(values)
+
+
+def _clip_dense(values: Array, columns: Array, weights: Array | None) -> Array | None:
+    """A copy with some columns clipped, or None if that changes nothing. So for `_clip_sparse`."""
+    result, step = None, max(_ENTRIES_AT_ONCE // len(values), 1)
+    for start in range(0, len(columns), step):
+        some = columns[start : start + step]
+        before = values.take(some, axis=1)
+        after = clipped(before, weights)
+        if (is_changed := (after != before).any(axis=0)).any():
+            result = values.astype(float) if result is None else result
+            result[:, some[is_changed]] = after[:, is_changed]
+    return result
+
+
+def _clip_sparse(values: Any, columns: Array, weights: Array | None) -> Any:
+    before = values[:, columns]
+    after = clipped(before, weights).data
+    if (after == before.data).all():
+        return None
+    result = values.copy()
+    result.data[np.isin(np.arange(values.shape[1]), columns).repeat(np.diff(values.indptr))] = after
+    return with_short_indices(result)
+
+
+def _kurtosis(data: Data) -> Array:
+    values, _, means = data.centered()[0].parts()
+    shares = (np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight) / data.total_weight
+    deviations = np.sqrt(data.squared_norms(centered=True) / data.total_weight)
+    deviations[deviations == 0] = 1.0
+    if is_sparse(values):
+        values, means = values.tocsc(), np.zeros(data.n_features) if means is None else means
+        owners = np.arange(data.n_features).repeat(np.diff(values.indptr))
+        of_zero = (means / deviations) ** 4
+        fourths = np.square(((values.data - means[owners]) / deviations[owners]) ** 2) - of_zero[owners]
+        return np.asarray(of_zero + np.bincount(owners, shares[values.indices] * fourths, data.n_features))
+    kurtosis, step = np.zeros(data.n_features), max(_ENTRIES_AT_ONCE // data.n_features, 1)
+    for start in range(0, data.n_samples, step):
+        powers = values[start : start + step] / deviations
+        kurtosis += shares[start : start + step] @ np.square(np.square(powers, out=powers), out=powers)
+    return kurtosis
+
+
+def _distinct_rows(data: Data, X: Matrix) -> tuple[Array, Array]:
+    """The first of each set of rows that agree in all that a stage sees, and the set's weight."""
+    random, targets = np.random.default_rng(0), data.targets
+    weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+    prints = X @ random.standard_normal((data.n_features, 2))
+    if data.adjustment is not None:
+        basis = data.adjustment.basis[:, : data.adjustment.n_of_covariates] * np.sqrt(data.total_weight)
+        prints += basis @ random.standard_normal((basis.shape[1], 2))
+    order = np.argsort(prints[:, 0])
+    differs = (np.abs(np.diff(prints[order], axis=0)) > 1e-11 * np.abs(prints).max()).any(axis=1)
+    if differs.all():
+        return np.arange(data.n_samples), weights
+    sets = np.empty(data.n_samples, dtype=np.intp)
+    sets[order] = np.r_[0, differs.cumsum()]
+    shared = np.flatnonzero(np.bincount(sets)[sets] > 1)
+    others = [each[shared] for each in (sets, targets.Y, targets.time, targets.offset) if each is not None]
+    records = np.column_stack(others) + 0.0  # which makes -0.0 the same bytes as 0.0
+    as_bytes = np.ascontiguousarray(records).view(f"V{records.itemsize * records.shape[1]}")[:, 0]
+    _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+    leaders = np.arange(data.n_samples)
+    leaders[shared] = shared[firsts[places]]
+    rows = np.unique(leaders)
+    return rows, np.bincount(leaders, weights)[rows]

@@ -1,0 +1,1 @@
+"""The search for lines, curves and interactions that the data prove."""

@@ -1,0 +1,103 @@
+"""Propose interactions: of the effects in the model with any feature, and among features that show nothing alone."""
+
+from math import comb
+
+import numpy as np
+
+from fsframework import Array
+from fsframework.extend import best_first
+from fsframework_plugins.models.stepwise.effects import Effect
+from fsframework_plugins.models.stepwise.rounds import Round
+from fsframework_plugins.models.stepwise.shapes import Shapes
+
+_MOST_PARENTS, _MOST_PROPOSED, _MOST_FEATURES = 12, 12, 3
+_PROMISING = 0.8  # of the price; the screens are approximate
+# All pairs are tried among so many columns, pairs of their waves among fewer, and triples among fewer still.
+_IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
+_HALF_PERIODS = (2, 3)
+_MOST_TARGETS = 3
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 2048, 256
+
+
+def propose_offspring(now: Round) -> list[Effect]:
+    """Products of the strongest effects and the kept features with each column, and with each other."""
+    columns, fit, keep = now.columns, now.fit, now.columns.data.keep
+    parents = columns.lines(keep[columns.is_factor[keep]][: _MOST_PARENTS // 2])
+    parents += [now.effects[place] for place in best_first(now.strengths)]
+    parents = [parent for parent in parents if len(parent.features) < _MOST_FEATURES][:_MOST_PARENTS]
+    if not parents:
+        return []
+    values, (n, r) = np.array([parent.values for parent in parents]), fit.pulls.shape
+    pulls = (values[:, None, :] * fit.pulls.T).reshape(-1, n).T
+    spreads = values**2 * (fit.spreads + fit.curvatures) / 2
+
+    # A column is taken to be independent of the parent here. The search then tests the product exactly.
+    sums = (columns.X.T @ pulls).reshape(-1, len(parents), r)
+    statistics = np.einsum("jpt,jpt->jp", sums, sums) / (spreads.sum(axis=1) + 1e-12)
+    variances = np.where(columns.is_factor & (now.norms > 0), now.norms / fit.curvatures.sum(), np.inf)
+    n_rivals, tariffs = len(parents) * np.r_[columns.is_factor.sum(), now.n_found + 1], 1 * now.is_found[columns.owners]
+    best, proposed = _promising(statistics.max(axis=1) / variances / now.price(n_rivals)[tariffs]), []
+    for j, line in zip(best, columns.line_values(best), strict=True):
+        parent = parents[statistics[j].argmax()]
+        features = [columns.owners[j], *parent.features]
+        proposed.append(columns.product(features, line * parent.values, n_rivals[tariffs[j]]))
+
+    statistics = ((values @ pulls).reshape(len(parents), -1, r) ** 2).sum(axis=2) / (spreads @ values.T**2 + 1e-12)
+    for place in _promising(np.triu(statistics, 1).ravel() / now.price(n_rivals[1])):
+        first, second = (parents[each] for each in divmod(place, len(parents)))
+        proposed.append(columns.product(first.features + second.features, first.values * second.values, n_rivals[1]))
+    return proposed
+
+
+def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
+    """Products of two or three factors. If there are too many columns, those whose lines promise most take part."""
+    columns, fit, spread = now.columns, now.fit, np.flatnonzero(shapes.is_spread)
+    ranked = spread[best_first(now.is_found[columns.owners[spread]], now.statistics[spread])]
+    pool = ranked[: min(_IN_PAIRS, _FOR_EACH_ROW * len(fit.pulls))]
+    if len(pool) < 2:
+        return []
+    wavy = pool[np.isin(pool, shapes.columns[shapes.is_ordered])][:_IN_WAVES]
+    sources = np.concatenate([pool, *[wavy] * len(_HALF_PERIODS)])
+    half_periods = np.repeat([0, *_HALF_PERIODS], [len(pool), *[len(wavy)] * len(_HALF_PERIODS)])
+
+    def factors(places: Array) -> Array:
+        """Lines and waves, as rows."""
+        is_wave = half_periods[places] > 0
+        lines, waves = places[~is_wave], places[is_wave]
+        waves = columns.standard(shapes.waves(sources[waves], half_periods[waves]).T).T
+        return np.vstack([columns.line_values(sources[lines]), waves])
+
+    # Single precision is enough for a screen.
+    chunks = np.split(np.arange(len(sources)), np.arange(_COLUMNS_AT_ONCE, len(sources), _COLUMNS_AT_ONCE))
+    everything = np.vstack([factors(chunk).astype(np.float32) for chunk in chunks])
+    pulls = (fit.pulls[:, :_MOST_TARGETS] / np.sqrt(fit.curvatures.sum())).T.astype(np.float32)
+    share = len(pulls) / fit.pulls.shape[1]  # of the price, as only some of the targets are screened
+    singles, n_few = np.arange(len(sources))[:, None], min(len(pool), _IN_TRIPLES)
+    proposed = []
+    for firsts, size in ((singles, len(sources)), (np.transpose(np.triu_indices(n_few, 1)), n_few)):
+        n_rivals = max(comb(size, firsts.shape[1] + 1), 1)
+        for places in _best_products(everything[:size], firsts, pulls, share * now.price(n_rivals)):
+            values = factors(np.array(places)).prod(axis=0)
+            proposed.append(columns.product(columns.owners[sources[list(places)]], values, n_rivals))
+    return proposed
+
+
+def _best_products(factors: Array, firsts: Array, pulls: Array, price: Array) -> list[tuple[int, ...]]:
+    """Each row of ``firsts`` names some factors. Try their product with every other, by one matrix product."""
+    statistics = np.zeros((len(firsts), len(factors)), dtype=np.float32)
+    for pull in pulls:
+        sums = np.zeros_like(statistics)
+        for start in range(0, len(pull), _ROWS_AT_ONCE):
+            some = factors[:, start : start + _ROWS_AT_ONCE]
+            left = some if firsts.shape[1] == 1 else some[firsts[:, 0]] * some[firsts[:, 1]]
+            sums += left @ (some * pull[start : start + _ROWS_AT_ONCE]).T
+        statistics += np.square(sums, out=sums)
+    np.put_along_axis(statistics, firsts, 0.0, axis=1)
+    best = _promising(statistics.max(axis=1) / price, firsts.shape[1] + 1)
+    return list(dict.fromkeys(tuple(sorted([*firsts[place], statistics[place].argmax()])) for place in best))
+
+
+def _promising(ratios: Array, n_repeats: int = 1) -> Array:
+    """The places of the best ratios of a statistic to its price, among which each product may recur."""
+    places = np.flatnonzero(ratios > _PROMISING)
+    return np.asarray(places[best_first(ratios[places])[: n_repeats * _MOST_PROPOSED]])

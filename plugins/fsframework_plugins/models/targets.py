@@ -1,0 +1,31 @@
+"""Put several targets on one scale, and find the mixtures of them that features explain."""
+
+import numpy as np
+
+from fsframework import Array, Data
+
+MOST_DIRECTIONS = 32
+_FULL_CLASS = 4.0  # rows
+_LEAST_TRUST = 0.01
+
+
+def target_scales(data: Data) -> Array:
+    """The deviation of each class or real-valued output.
+
+    A class of very few rows gets a larger one, and so counts less: its mean cannot be told from its rows' noise.
+    """
+    data = data if data.offset is None or data.task != "regression" else data.with_targets(data.Y - data.offset)
+    deviations = np.sqrt(np.average(data.centered_targets() ** 2, axis=0, weights=data.sample_weight))
+    if data.task == "classes":
+        sizes = data.Y.sum(axis=0) if data.sample_weight is None else data.sample_weight @ data.Y
+        trust = np.clip((sizes - 1) / (_FULL_CLASS - 1), _LEAST_TRUST, 1.0)
+        deviations /= np.sqrt(trust / trust.max())
+    return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
+
+
+def leading_directions(products: Array) -> Array:
+    """From the d x r products of features with targets: unit mixtures of the targets as columns, best first."""
+    from scipy.linalg import eigh
+
+    r = products.shape[1]
+    return np.asarray(eigh(products.T @ products, subset_by_index=[max(r - MOST_DIRECTIONS, 0), r - 1])[1][:, ::-1])
