@@ -17,7 +17,7 @@ def parser(description, sets=None):
     """Arguments for a benchmark. With ``sets``, it takes the data folder and the names to use."""
     arguments = argparse.ArgumentParser(description=description)
     if sets is not None:
-        arguments.add_argument("data", type=Path, help="the folder that holds multiclass/ and multilabel/")
+        arguments.add_argument("data", type=Path, help="the folder that holds multiclass/, multilabel/ and so on")
         arguments.add_argument("--sets", nargs="*", default=sets)
     return arguments
 

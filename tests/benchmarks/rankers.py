@@ -5,8 +5,9 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_selection import f_classif, f_regression
+from sklearn.svm import LinearSVC
 
 from fsframework import FeatureSelector
 from fsframework.data.survival import RiskSets
@@ -66,6 +67,12 @@ def anova(X, y, task):
     return np.argsort(-sum(np.nan_to_num(test(numbers, target)[0]) for target in each_target(y)))
 
 
+def relief(X, y, task):
+    from fast_select import ReliefF
+
+    return np.argsort(-ReliefF(1, n_neighbors=10, backend="cpu", n_jobs=1).fit(X, y).feature_importances_)
+
+
 def extra_trees(X, y, task):
     y, task = plain_targets(y, task)
     forest = ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier
@@ -98,7 +105,6 @@ def lightgbm_elimination(X, y, task):
 def boruta(X, y, task):
     """BorutaPy's ranking, on random forests of depth 5. Ties go to the greater mean importance."""
     from boruta import BorutaPy
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = (RandomForestRegressor if task == "regression" else RandomForestClassifier)(max_depth=5)
     forest.set_params(max_features=0.3 if task == "regression" else "sqrt")
@@ -108,8 +114,6 @@ def boruta(X, y, task):
 
 def svm_rfe(X, y, task):
     """Drop 30% of the features at a time, and 10% below 200, down to 10."""
-    from sklearn.svm import LinearSVC
-
     Z, order, size = harness.z_scored(X), np.arange(X.shape[1]), X.shape[1]
     while size > 10:
         weights = LinearSVC(C=0.1, random_state=0).fit(Z[:, order[:size]], y).coef_

@@ -1,5 +1,6 @@
 """An effect is one column of a model. It must explain more than chance would give the best of its rivals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsframework import Array, Data, Matrix
+
+_ROWS_IN_CACHE = 1024
+_ENTRIES_AT_ONCE, _FEWEST_AT_ONCE = 1 << 18, 16
 
 
 class Effect(NamedTuple):
@@ -119,7 +123,18 @@ class Columns:
     def line_values(self, columns: Array) -> Array:
         """Some columns of X with a variance of 1, as rows."""
         scales = np.sqrt(self.squared_norms(self.weights)[columns] / self.data.total_weight)
-        return np.divide(self.X.columns(columns).toarray(copy=False).T, scales[:, None], order="C")
+        is_run = len(columns) > 1 and (np.diff(columns) == 1).all()  # which can be read in place
+        values = self.X.columns(slice(columns[0], columns[-1] + 1) if is_run else columns).toarray(copy=False)
+        rows = np.empty((len(columns), self.data.n_samples))
+        for start in range(0, len(values), _ROWS_IN_CACHE):
+            some = slice(start, start + _ROWS_IN_CACHE)
+            np.divide(values[some].T, scales[:, None], out=rows[:, some])
+        return rows
+
+    def chunks(self, size: int) -> Iterator[slice]:
+        """Cut a number of columns into runs that are small enough to copy."""
+        step = max(_ENTRIES_AT_ONCE // self.data.n_samples, _FEWEST_AT_ONCE)
+        return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
     def lines(self, columns: Array) -> list[Effect]:
         return [

@@ -16,7 +16,7 @@ _PROMISING = 0.8  # of the price; the screens are approximate
 _IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
 _HALF_PERIODS = (2, 3)
 _MOST_TARGETS = 3
-_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 2048, 256
+_ROWS_AT_ONCE = 2048
 
 
 def propose_offspring(now: Round) -> list[Effect]:
@@ -57,6 +57,7 @@ def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
     if len(pool) < 2:
         return []
     wavy = pool[np.isin(pool, shapes.columns[shapes.is_ordered])][:_IN_WAVES]
+    pool[_IN_TRIPLES:].sort()  # neighbouring columns are faster to read
     sources = np.concatenate([pool, *[wavy] * len(_HALF_PERIODS)])
     half_periods = np.repeat([0, *_HALF_PERIODS], [len(pool), *[len(wavy)] * len(_HALF_PERIODS)])
 
@@ -64,14 +65,16 @@ def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
         """Lines and waves, as rows."""
         is_wave = half_periods[places] > 0
         lines, waves = places[~is_wave], places[is_wave]
+        if not len(waves):
+            return columns.line_values(sources[lines])
         waves = columns.standard(shapes.waves(sources[waves], half_periods[waves]).T).T
         return np.vstack([columns.line_values(sources[lines]), waves])
 
-    # Single precision is enough for a screen.
-    chunks = np.split(np.arange(len(sources)), np.arange(_COLUMNS_AT_ONCE, len(sources), _COLUMNS_AT_ONCE))
-    everything = np.vstack([factors(chunk).astype(np.float32) for chunk in chunks])
+    everything = np.empty((len(sources), len(fit.pulls)), dtype=np.float32)  # which is enough for a screen
+    for some in columns.chunks(len(sources)):
+        everything[some] = factors(np.arange(len(sources))[some])
     pulls = (fit.pulls[:, :_MOST_TARGETS] / np.sqrt(fit.curvatures.sum())).T.astype(np.float32)
-    share = len(pulls) / fit.pulls.shape[1]  # of the price, as only some of the targets are screened
+    share = min(len(pulls) / fit.n_targets, 1.0)  # of the price, as only some of the targets are screened
     singles, n_few = np.arange(len(sources))[:, None], min(len(pool), _IN_TRIPLES)
     proposed = []
     for firsts, size in ((singles, len(sources)), (np.transpose(np.triu_indices(n_few, 1)), n_few)):

@@ -15,6 +15,7 @@ _CHANCE_OF_A_LINE, _CHANCE_OF_ANOTHER = 0.08, 0.03
 _FEATURES_TO_DOUBLE_IT = 4
 _LOOSEST = 0.05  # the p-value that an effect must beat even if it has no rivals
 _MOST_LINES = 64
+_ALIKE = 0.9  # a column of which the model leaves more than this is no substitute for any effect
 _PROMISING = 0.6  # of the price; a line may become worth it once others have entered
 
 
@@ -54,8 +55,9 @@ class Round:
         least = np.where(columns.is_open & ~columns.is_level, DEPENDENT * self.norms, np.inf)
         least[[effect.column for effect in effects if effect.column >= 0]] = np.inf
         self.statistics = np.einsum("ij,ij->i", pulls, pulls) / np.where(variances > least, variances, np.inf)
-        swaps = swap_statistics(weights, inverses, links[n_fixed:], pulls, variances, least)
-        self.substitutes = swaps.argmax(axis=1)[swaps.max(axis=1) > self.strengths]
+        alike = np.flatnonzero((variances < _ALIKE * self.norms) & (variances > least))
+        swaps = swap_statistics(weights, inverses, links[n_fixed:, alike], pulls[alike], variances[alike], least[alike])
+        self.substitutes = alike[swaps.argmax(axis=1)[swaps.max(axis=1) > self.strengths]] if len(alike) else alike
 
     def price(self, n_rivals: Any, freedom: Any = 1, is_line: Any = False) -> Array:
         """The chi-squared statistic to beat. It falls as features are found, since that is evidence of more."""

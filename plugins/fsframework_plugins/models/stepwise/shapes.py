@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsframework import Array, Matrix
+from fsframework import Array
 from fsframework.extend import best_first
 from fsframework_plugins.models.stepwise.effects import Columns, Effect
 from fsframework_plugins.models.stepwise.responses import Fit
@@ -11,7 +11,6 @@ from fsframework_plugins.models.stepwise.rounds import Round
 _ROWS_FOR_AN_EDGE, _FEWEST_EDGES, _MOST_EDGES = 8, 8, 32
 _EDGES_FOR_A_DEGREE = 4
 _MOSTLY = 0.9  # a column that has one value in more of the rows than this has no shape to speak of
-_ENTRIES_AT_ONCE = 1 << 18
 _FORMS = ("levels", "curve", "step", "level")
 _RIVALS_IN_A_FEATURE = np.array([2, 6, 12, 30])  # about how many independent shapes of each form a feature offers
 _MOST_PROPOSED = 24
@@ -42,7 +41,7 @@ class Shapes:
         self.codes = np.empty((len(self.columns), data.n_samples), dtype=np.uint8)
         self.is_ordered = np.arange(len(self.columns)) < len(numeric)
         self._n_edges = int(np.clip(data.n_samples // _ROWS_FOR_AN_EDGE, _FEWEST_EDGES, _MOST_EDGES)) // 2 * 2
-        _bin(columns.X, numeric, self._n_edges, self.codes[: len(numeric)])
+        _bin(columns, numeric, self._n_edges, self.codes)
         for place, category in enumerate(categorical, len(numeric)):
             levels = np.flatnonzero(categories == category)
             self.codes[place] = data.raw[:, levels] @ np.arange(1.0, len(levels) + 1)
@@ -99,28 +98,29 @@ def _fitted(codes: Array, fit: Fit, degree: int | None) -> Array:
 
 def _is_spread(columns: Columns) -> Array:
     values, n = columns.data.compact, columns.data.n_samples
-    is_spread, step = np.zeros(values.shape[1], dtype=bool), max(_ENTRIES_AT_ONCE // n, 1)
-    possible = np.arange(values.shape[1])
-    if not isinstance(values, np.ndarray):
-        possible = np.flatnonzero(np.diff(values.indptr) >= (1 - _MOSTLY) * n - 1e-9)
-    n_first = min(2 * int((1 - _MOSTLY) * n + 1) + 1, n)  # a value that fills the column is the median of so many rows
-    for start in range(0, len(possible), step):
-        some = possible[start : start + step]
-        cells = values[:, some[0] : some[-1] + 1] if isinstance(values, np.ndarray) else values[:, some].toarray()
-        usual = np.sort(cells[:n_first], axis=0)[n_first // 2]
-        is_spread[some] = (cells == usual).sum(axis=0) <= _MOSTLY * n + 1e-9
-    return is_spread
+    n_first = min(2 * int((1 - _MOSTLY) * n + 1) + 1, n)  # a value that fills a column is the median of so many rows
+
+    def of_dense(cells: Array) -> Array:
+        usual = np.sort(cells[:n_first].T.copy())[:, n_first // 2]
+        return np.asarray(np.count_nonzero(cells == usual, axis=0) <= _MOSTLY * n + 1e-9)
+
+    if isinstance(values, np.ndarray):
+        return of_dense(values)
+    is_spread = np.diff(values.indptr) >= (1 - _MOSTLY) * n - 1e-9
+    possible = np.flatnonzero(is_spread)
+    for some in columns.chunks(len(possible)):
+        is_spread[possible[some]] = of_dense(values[:, possible[some]].toarray())
+    return np.asarray(is_spread)
 
 
-def _bin(X: Matrix, columns: Array, n_edges: int, codes: Array) -> None:
+def _bin(columns: Columns, numeric: Array, n_edges: int, codes: Array) -> None:
     """Cut between values, at places that are the same from either end."""
     from fsframework_plugins.models.stepwise.shape_kernels import bin_codes
 
-    n = X.shape[0]
+    n = columns.data.n_samples
     lower = np.maximum(np.arange(1, n_edges // 2 + 1) * n // (n_edges + 1), 1)
-    places, step = np.r_[lower, n - lower[::-1]], max(_ENTRIES_AT_ONCE // n, 16)
-    for start in range(0, len(columns), step):
-        values = np.ascontiguousarray(X.columns(columns[start : start + step]).toarray(copy=False).T)
+    places = np.r_[lower, n - lower[::-1]]
+    for some in columns.chunks(len(numeric)):
+        values = columns.line_values(numeric[some])
         rising = np.sort(values)
-        edges = np.ascontiguousarray((rising[:, places - 1] + rising[:, places]) / 2)
-        bin_codes(values, edges, codes[start : start + step])
+        bin_codes(values, np.ascontiguousarray((rising[:, places - 1] + rising[:, places]) / 2), codes[some])
