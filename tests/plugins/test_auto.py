@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 from sklearn.datasets import make_classification, make_friedman1
+from sklearn.feature_selection import f_classif
 
 from fsframework import FeatureSelector
-from fsframework.data.preparing import selection_data
-from fsframework_plugins import kernel_relevance
-from fsframework_plugins.kernel_relevance import KernelRelevance
 from tests import problems
 
 
@@ -19,20 +17,6 @@ def selected(X, y, k, **options):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
-
-
-def test_kernel_relevance_is_the_slope_of_the_marginal_likelihood():
-    X, y = problems.classes(40, 5)
-    Y = problems.one_hot(y) - problems.one_hot(y).mean(axis=0)
-
-    def fit_and_complexity(log_shares):
-        squared = ((X[:, None] - X[None]) ** 2) @ np.exp(log_shares)
-        covariance = np.exp(-squared / (0.4 * 10)) + 0.3 * np.eye(40)
-        return np.array([np.vdot(Y, np.linalg.solve(covariance, Y)), np.linalg.slogdet(covariance)[1]])
-
-    factors = 0.3 * np.array([1, fit_and_complexity(np.zeros(5))[0] / 40])
-    slopes = [(fit_and_complexity(-step) - fit_and_complexity(step)) @ factors / 2e-6 for step in 1e-6 * np.eye(5)]
-    np.testing.assert_allclose(KernelRelevance().scores(selection_data(X, y)), slopes, rtol=1e-5)
 
 
 def test_it_finds_the_inputs_of_a_noisy_linear_rule(random):
@@ -108,10 +92,63 @@ def test_symmetric_features_tie_in_every_order_of_the_rows():
     assert {FeatureSelector(1).fit(X[order], y[order]).selected_[0] for order in orders} == {0}
 
 
-def test_single_precision_on_several_blocks_changes_kernel_scores_in_the_fourth_digit_at_most(monkeypatch):
-    data = selection_data(*problems.classes(300, 40))
-    single = KernelRelevance(block_size=100).score(data)
-    exact = kernel_relevance._slope_matrix
-    monkeypatch.setattr(kernel_relevance, "_slope_matrix", lambda *arguments: exact(*arguments[:-1], np.float64))
-    double = KernelRelevance(block_size=100).score(data)
-    assert 0 < np.abs(single - double).max() < 1e-4 * np.abs(double).max()
+def test_small_effects_are_found_beside_large_ones(random):
+    X = random.standard_normal((300, 500))
+    assert selected(X, X[:, :10] @ np.repeat([10, 1], [2, 8]) + 0.3 * random.standard_normal(300), 10) == set(range(10))
+
+
+def test_many_weak_markers_are_found_as_by_a_test_of_each(random):
+    X, y = random.standard_normal((300, 1000)), np.arange(300) % 2
+    X[:, :40] += 0.45 * y[:, None]
+    by_tests = np.argsort(-f_classif(X, y)[0])[:40]
+    assert len(selected(X, y, 40) & set(range(40))) >= (by_tests < 40).sum() - 1
+
+
+def test_classes_of_one_row_do_not_count(random):
+    X, y = random.standard_normal((200, 1000)), np.arange(200) % 2
+    X[:, :10] += 0.9 * y[:, None]
+    y[:8] = np.arange(2, 10)
+    assert selected(X, y, 10, task="classes") == set(range(10))
+
+
+@pytest.mark.parametrize("sentinel", [999, -1e30])
+def test_wild_cells_and_a_wild_target_hide_nothing(random, sentinel):
+    X = random.standard_normal((300, 100))
+    y = X[:, :5].sum(axis=1) + random.standard_normal(300)
+    X[range(5), range(5)] = y[5] = sentinel
+    assert selected(X, y, 5) == set(range(5))
+
+
+def test_a_skewed_target_hides_nothing(random):
+    X = random.standard_normal((250, 300))
+    assert selected(X, np.exp(X[:, :6] @ np.linspace(2, 0.5, 6) + 0.5 * random.standard_normal(250)), 6) == set(
+        range(6)
+    )
+
+
+@pytest.mark.parametrize(("n", "d", "order"), [(12_000, 400, 2), (3000, 30, 3)])
+def test_many_rows_do_not_hide_an_interaction(random, n, d, order):
+    X = random.standard_normal((n, d))
+    assert selected(X, X[:, -order:].prod(axis=1) > 0, order) == set(range(d - order, d))
+
+
+def test_a_column_in_another_unit_takes_no_place_from_a_weak_effect(random):
+    X = random.standard_normal((400, 30))
+    y = X[:, :3] @ [3, 2, 0.15] + random.standard_normal(400)
+    X[:, 28:] = (0.17 * X[:, :2]).round(2)
+    assert {j % 28 for j in selected(X, y, 3)} == {0, 1, 2}
+
+
+def test_the_scale_of_the_weights_changes_nothing(random):
+    X, weights = random.standard_normal((400, 50)), random.lognormal(0, 0.5, 400)
+    small, large = (FeatureSelector(2).fit(X, X[:, 0] * X[:, 1] > 0, scale * weights) for scale in (1e-3, 1e3))
+    assert set(large.selected_) == {0, 1}
+    np.testing.assert_array_equal(small.ranking_, large.ranking_)
+
+
+def test_the_order_of_the_rows_of_a_balanced_design_changes_nothing(random):
+    X = random.permuted(np.tile(np.arange(800.0) % 2, (30, 1)), axis=1).T
+    y, rows = X[:, :4].sum(axis=1) + random.standard_normal(800) > 2, random.permutation(800)
+    np.testing.assert_array_equal(
+        FeatureSelector().fit(X, y).ranking_, FeatureSelector().fit(X[rows], y[rows]).ranking_
+    )
