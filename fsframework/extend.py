@@ -1,7 +1,7 @@
 """What only the author of a stage or a solver needs. docs/extending.md describes each name."""
 
 from fsframework.data.fences import clipped
-from fsframework.data.taming import tamed, variance_weights
+from fsframework.data.taming import real_repeats, tamed
 from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point
@@ -34,13 +34,13 @@ __all__ = [
     "padded_zeros",
     "progress",
     "ranked_choices",
+    "real_repeats",
     "require_memory",
     "round_half_up",
     "solution_at",
     "solve_quadratic",
     "tamed",
     "thread_map",
-    "variance_weights",
     "weights_from_scorer",
     "why_empty",
     "with_covariates",

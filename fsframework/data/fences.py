@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.data.columns import column_ranges
 from fsframework.matrix.storage import is_sparse
 
 _TAIL = 0.05  # of the weight, on each side, that may lie outside the bulk
 _ONE_IN = 10  # of the distinct values, likewise
 _ROUNDING = 1e-7
+_SWAMPED = 1e-6
 
 
 def clipped(values: Any, weights: Array | None) -> Any:
@@ -28,6 +30,14 @@ def clipped(values: Any, weights: Array | None) -> Any:
     result.data = result.data.clip(lowest.repeat(counts), highest.repeat(counts))
     result.data -= np.clip(0.0, lowest, highest).repeat(counts)
     return result
+
+
+def are_swamped(values: Any, weights: Array | None) -> Array:
+    """A mask of the columns with a value so wild, such as 1e30, that their z-scores have lost the others."""
+    if not values.shape[1]:
+        return np.zeros(0, dtype=bool)
+    (lowest, highest), (least, greatest) = column_ranges(values), column_ranges(clipped(values, weights))
+    return np.asarray(greatest - least < _SWAMPED * (highest - lowest))
 
 
 def _dense_runs(values: Array, weights: Array | None) -> tuple[Array, Array, Array]:

@@ -15,7 +15,9 @@ from fsframework.matrix.storage import is_sparse
 
 _HEAVY_TAILS = 6.0  # a kurtosis, twice that of a normal distribution
 _ENTRIES_AT_ONCE = 1 << 18
-_MANY_REPEATS = 10  # times the median weight
+_MOST_REPEATS = 1e6
+_FEW_COLUMNS = 100
+_LARGEST_CELL = 0.01  # of the weight; no one cell decides an estimate
 
 
 def tamed(data: Data) -> Data:
@@ -27,30 +29,68 @@ def tamed(data: Data) -> Data:
 
     def build() -> Data | None:
         X = _without_wild_cells(data)
-        rows, weights = _distinct_rows(data, X)
+        rows, weights = _distinct_rows(data, _cells(data, X))
         if X is data.X and data.sample_weight is None and len(rows) == data.n_samples:
             return None  # caching ``data`` would keep it alive until the next garbage collection
         result = replace(data, X=X)
         if len(rows) < data.n_samples:
             result = replace(data, X=X.rows(rows), features=data.features.rows(rows), targets=data.targets.rows(rows))
-        weights = weights * (weights.sum() / variance_weights(weights).sum())
-        result.targets = replace(result.targets, sample_weight=None if np.allclose(weights, 1, 0, 1e-12) else weights)
-        if data.adjustment is not None:
-            covariates = data.adjustment.basis[rows, : data.adjustment.n_of_covariates]
-            kept = result.centered()[0].columns(data.keep).toarray() * data.usable[data.keep]
-            result.adjustment = Adjustment.of(covariates, kept, result.sample_weight)[0]
-        return result
+        covariates = None if data.adjustment is None else data.adjustment.basis[rows, : data.adjustment.n_of_covariates]
+        if np.ptp(weights) <= 1e-12 * weights.max():
+            return _weighted(result, None, covariates)
+        return _weighted(result, weights / _design_effect(_weighted(result, weights, covariates)), covariates)
 
     return data.cached("tamed", build) or data
 
 
-def variance_weights(weights: Array) -> Array:
-    """How much each row adds to the variance of a weighted sum.
+def real_repeats(data: Data) -> Array:
+    """For each row of tamed data, the number of independent rows that it stands for.
 
-    That is its weight squared. But a weight far above the others counts rows that are equal by chance, as sparse
-    rows often are.
+    A weighted row is one row, unless most rows recur with other targets. The weights then count real repeats.
     """
-    return np.asarray(weights * np.minimum(weights, _MANY_REPEATS * np.median(weights)))
+
+    def build() -> Array:
+        weights = data.sample_weight
+        if weights is None or (cells := _cells(data, data.X)) is None:
+            return np.ones(data.n_samples)
+        are_counts = weights[np.bincount(cells)[cells] > 1].sum() > data.total_weight / 2
+        return np.maximum(weights, 1.0) if are_counts else np.ones(data.n_samples)
+
+    return data.cached("real_repeats", build)
+
+
+def _weighted(data: Data, weights: Array | None, covariates: Array | None) -> Data:
+    result = replace(data, targets=replace(data.targets, sample_weight=weights))
+    if covariates is not None:
+        kept = result.centered()[0].columns(data.keep).toarray() * data.usable[data.keep]
+        result.adjustment = Adjustment.of(covariates, kept, weights)[0]
+    return result
+
+
+def _design_effect(data: Data) -> float:
+    """The weight that is worth one independent row: Kish's rule, with the targets' variance in each row.
+
+    Where rows with the same features differ in their targets, the spread among such cells shows how often they repeat.
+    """
+    assert data.sample_weight is not None
+    weights, residuals, cells = data.sample_weight[:, None], data.residual_targets(), _cells(data, data.X)
+    of_rows = float(((weights * residuals) ** 2).sum() / ((weights * residuals**2).sum() or np.inf)) or weights.mean()
+    if cells is None:
+        return float(of_rows)
+    roots, columns = np.sqrt(weights), np.ones((data.n_samples, 1))
+    if data.n_features <= min(cells.max() / 2, _FEW_COLUMNS):  # what the features plainly explain is no spread
+        columns = np.c_[columns, data.adjusted().centered()[0].toarray(copy=False)]
+    basis, sizes, _ = np.linalg.svd(roots * columns / np.abs(columns).max(axis=0).clip(1e-300), full_matrices=False)
+    basis = basis[:, sizes > 1e-6 * sizes[0]]
+    residuals = residuals - basis @ (basis.T @ (roots * residuals)) / roots
+    sums, masses = np.zeros((cells.max() + 1, data.n_targets)), np.bincount(cells, data.sample_weight)
+    np.add.at(sums, cells, weights * residuals)
+    counted = np.minimum(masses, _LARGEST_CELL * data.total_weight)
+    expected = (
+        counted @ (1 - np.bincount(cells, (basis**2).sum(axis=1))) * (weights * residuals**2).sum() / masses.sum()
+    )
+    seen = counted @ ((sums**2).sum(axis=1) / masses)
+    return float(np.clip(seen / expected, of_rows / _MOST_REPEATS, of_rows) if expected > 0 else of_rows)
 
 
 def _without_wild_cells(data: Data) -> Matrix:
@@ -105,26 +145,29 @@ def _kurtosis(data: Data) -> Array:
     return kurtosis
 
 
-def _distinct_rows(data: Data, X: Matrix) -> tuple[Array, Array]:
-    """The first of each set of rows that agree in all that a stage sees, and the set's weight."""
-    random, targets = np.random.default_rng(0), data.targets
-    weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+def _cells(data: Data, X: Matrix) -> Array | None:
+    """A number for each row, which rows with the same features and covariates share. None if there are no such rows."""
+    random = np.random.default_rng(0)
     prints = X @ random.standard_normal((data.n_features, 2))
     if data.adjustment is not None:
         basis = data.adjustment.basis[:, : data.adjustment.n_of_covariates] * np.sqrt(data.total_weight)
         prints += basis @ random.standard_normal((basis.shape[1], 2))
     order = np.argsort(prints[:, 0])
     differs = (np.abs(np.diff(prints[order], axis=0)) > 1e-11 * np.abs(prints).max()).any(axis=1)
-    if differs.all():
-        return np.arange(data.n_samples), weights
-    sets = np.empty(data.n_samples, dtype=np.intp)
-    sets[order] = np.r_[0, differs.cumsum()]
-    shared = np.flatnonzero(np.bincount(sets)[sets] > 1)
-    others = [each[shared] for each in (sets, targets.Y, targets.time, targets.offset) if each is not None]
-    records = np.column_stack(others) + 0.0  # which makes -0.0 the same bytes as 0.0
-    as_bytes = np.ascontiguousarray(records).view(f"V{records.itemsize * records.shape[1]}")[:, 0]
-    _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
-    leaders = np.arange(data.n_samples)
-    leaders[shared] = shared[firsts[places]]
-    rows = np.unique(leaders)
-    return rows, np.bincount(leaders, weights)[rows]
+    cells = np.empty(data.n_samples, dtype=np.intp)
+    cells[order] = np.r_[0, differs.cumsum()]
+    return None if differs.all() else cells
+
+
+def _distinct_rows(data: Data, cells: Array | None) -> tuple[Array, Array]:
+    """The first of each set of rows that agree in all that a stage sees, and the set's weight."""
+    targets, leaders = data.targets, np.arange(data.n_samples)
+    if cells is not None:
+        shared = np.flatnonzero(np.bincount(cells)[cells] > 1)
+        parts = [each[shared] for each in (cells, targets.Y, targets.time, targets.offset) if each is not None]
+        records = np.column_stack(parts) + 0.0  # which makes -0.0 the same bytes as 0.0
+        as_bytes = np.ascontiguousarray(records).view(f"V{records.itemsize * records.shape[1]}")[:, 0]
+        _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        leaders[shared] = shared[firsts[places]]
+    rows = np.flatnonzero(leaders == np.arange(data.n_samples))
+    return rows, 1.0 * np.bincount(leaders, data.sample_weight)[rows]

@@ -15,6 +15,7 @@ from fsframework.data.blocks import Blocks
 from fsframework.data.columns import fingerprints, first_copies
 from fsframework.data.encoding import Encoding
 from fsframework.data.features import Features
+from fsframework.data.fences import are_swamped
 from fsframework.data.groups import FeatureGroups
 from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
@@ -290,7 +291,8 @@ class Data:
             first = first_copies(prints, candidates[np.argsort(preference[candidates], kind="stable")], signed)
             if len(first) == len(candidates):
                 return None  # caching ``self`` would keep it alive until the next garbage collection
-            copies = np.flatnonzero(np.isin(owners, np.setdiff1d(candidates, np.concatenate([first, self.keep]))))
+            later = np.setdiff1d(candidates, np.concatenate([first, self.keep]))
+            copies = np.flatnonzero(np.isin(owners, later[~are_swamped(self.compact[:, later], self.sample_weight)]))
             return replace(self, left_out=np.union1d(self.left_out, copies))
 
         return self.cached(("without_copies", signed), build) or self

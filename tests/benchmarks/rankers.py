@@ -76,7 +76,8 @@ def relief(X, y, task):
 def extra_trees(X, y, task):
     y, task = plain_targets(y, task)
     forest = ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier
-    model = forest(200, max_features="sqrt" if task != "regression" else 0.3, min_samples_leaf=3, random_state=0)
+    tried = min(X.shape[1] // 3, 300) if task == "regression" else "sqrt"
+    model = forest(200, max_features=tried, min_samples_leaf=3, random_state=0)
     return np.argsort(-model.fit(as_numbers(X), y).feature_importances_)
 
 

@@ -45,7 +45,7 @@ def test_plain_data_are_not_copied(random):
 
 
 def test_equal_rows_become_one_and_the_weights_add_up_to_kishs_size(random):
-    X, repeats = random.standard_normal((50, 3)), random.integers(1, 4, 50)
+    X, repeats = random.standard_normal((50, 3)), random.integers(1, 4, 25).repeat(2)
     data = tamed(selection_data(X.repeat(repeats, axis=0), (np.arange(50) % 2).repeat(repeats)))
     np.testing.assert_allclose(data.sample_weight, repeats * repeats.sum() / (repeats**2).sum())
 

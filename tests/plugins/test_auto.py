@@ -152,3 +152,57 @@ def test_the_order_of_the_rows_of_a_balanced_design_changes_nothing(random):
     np.testing.assert_array_equal(
         FeatureSelector().fit(X, y).ranking_, FeatureSelector().fit(X[rows], y[rows]).ranking_
     )
+
+
+def test_a_row_of_fill_values_does_not_make_the_columns_copies(random):
+    X = random.standard_normal((200, 30))
+    y = X[:, -3:].sum(axis=1) + random.standard_normal(200)
+    X[0] = 1e30
+    assert selected(X, y, 3) == {27, 28, 29}
+
+
+def test_a_code_that_several_columns_share_does_not_make_them_near_copies(random):
+    X = random.standard_normal((600, 30))
+    y = X[:, :4].sum(axis=1) + random.standard_normal(600)
+    X[random.random(600) < 0.2, :8] = -999
+    selector = FeatureSelector(4).fit(X, y)
+    assert (set(selector.selected_), selector.near_copies_) == ({0, 1, 2, 3}, {})
+
+
+def test_balancing_a_rare_class_proves_no_noise(random):
+    X = random.standard_normal((2000, 60))
+    risk = X[:, :4].sum(axis=1) + random.logistic(size=2000)
+    selector = FeatureSelector(4, class_weight="balanced").fit(X, risk > np.quantile(risk, 0.97))
+    assert (set(selector.selected_), selector.diagnostics_["n_proven"]) == ({0, 1, 2, 3}, 4)
+
+
+@pytest.mark.parametrize(("d", "share"), [(4, 0.5), (40, 0.01)])
+def test_rows_that_are_equal_by_chance_count_as_evidence(random, d, share):
+    X = random.random((10_000, d)) < share
+    selector = FeatureSelector(2).fit(X, 2 * X[:, -2:].sum(axis=1) + random.logistic(size=10_000) > 1)
+    assert (set(selector.selected_), selector.diagnostics_["n_proven"]) == ({d - 2, d - 1}, 2)
+
+
+@pytest.mark.parametrize("is_wild", [False, True])
+def test_a_target_is_clipped_unless_a_covariate_explains_its_extremes(random, is_wild):
+    X, covariate = random.standard_normal((400, 40)), random.lognormal(0, 0.3 if is_wild else 1.5, 400)
+    y = 5 * covariate + 0.5 * X[:, :3].sum(axis=1) + random.standard_normal(400)
+    y[0] += 1e9 * is_wild
+    assert set(FeatureSelector(3).fit(X, y, covariates=covariate).selected_) == {0, 1, 2}
+
+
+def test_the_drivers_of_an_amount_that_is_mostly_zero_are_found(random):
+    X = random.standard_normal((10_000, 20))
+    assert selected(X, (random.random(10_000) < 0.08) * np.exp(0.5 * X[:, :3].sum(axis=1)), 3) == {0, 1, 2}
+
+
+def test_rare_labels_are_not_lost_beside_common_noise(random):
+    X = random.standard_normal((2000, 60))
+    Y = np.c_[random.random((2000, 10)) < 0.4, X[:, :3] + 0.5 * random.standard_normal((2000, 3)) > 2.4]
+    assert selected(X, 1 * Y, 3) == {0, 1, 2}
+
+
+def test_a_wild_count_hides_nothing(random):
+    X = random.standard_normal((500, 30))
+    y = np.r_[999, random.poisson(np.exp(0.4 * X[1:, :4].sum(axis=1)))]
+    assert selected(X, y, 4, params={"elimination.loss": "poisson"}) == {0, 1, 2, 3}

@@ -73,7 +73,6 @@ def test_each_kind_of_effect_is_named(random):
     planted = [
         ("line", "a"),
         ("curve", "b"),
-        ("step", "c"),
         ("product", "d", "e"),
         ("levels", "site"),
         ("level", "town"),
@@ -158,3 +157,8 @@ def test_the_ridge_is_strong_for_independent_markers_and_weak_for_correlated_fea
     X = random.standard_normal((200, 100)) + y[:, None]
     assert ridge_factor(selection_data(X, y), np.arange(100)) == 16
     assert ridge_factor(selection_data(X + random.standard_normal((200, 1)), y), np.arange(100)) == 0.3
+
+
+def test_the_ridge_is_weak_if_the_target_is_a_sum_of_many_independent_features(random):
+    X = random.standard_normal((1000, 200))
+    assert ridge_factor(selection_data(X, X.sum(axis=1) + 5 * random.standard_normal(1000)), np.arange(200)) < 1

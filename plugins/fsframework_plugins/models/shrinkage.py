@@ -12,10 +12,10 @@ _LEAST, _MOST = 0.3, 16.0
 
 
 def ridge_factor(data: Data, candidates: Array) -> float:
-    """The share of chance in the strongest candidates' correlations given the targets, over the share that is real.
+    """The strength of a ridge, in units of n, from the strongest candidates' correlations given the targets.
 
-    A ridge of n times this shrinks those correlations as Ledoit and Wolf's rule does. If they are all chance, a model
-    does best to weigh each feature alone. If they are real, it gains by using one feature to correct another.
+    If those are all chance, a model does best to weigh each feature alone. If they are real, it gains by using one
+    feature to correct another.
     """
     weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
     X, Y = data.centered()[0], data.residual_targets()
@@ -30,8 +30,26 @@ def ridge_factor(data: Data, candidates: Array) -> float:
     precision = np.linalg.pinv((targets.T * weights) @ targets, 1e-9, hermitian=True)
     within = (columns.T @ columns) / np.outer(norms[strongest], norms[strongest]) - explained @ precision @ explained.T
     deviations = np.sqrt(within.diagonal().clip(1e-9))
-    correlations = np.triu(within / np.outer(deviations, deviations), 1)
-    n_free = data.total_weight - 1 - np.linalg.matrix_rank(precision, hermitian=True)
-    by_chance = len(strongest) * (len(strongest) - 1) / 2 / max(n_free, 1)
-    real = (correlations**2).sum() - by_chance
-    return float(np.clip(_CAUTION * by_chance / real, _LEAST, _MOST)) if real > 0 else _MOST
+    correlations = within / np.outer(deviations, deviations)
+    n_fitted = 1 + np.linalg.matrix_rank(precision, hermitian=True)
+    n_fitted += 0 if data.adjustment is None else data.adjustment.basis.shape[1]
+    n_free = max(data.total_weight - n_fitted, 1)
+    factor = min(_by_all_pairs(correlations, n_free), _by_their_sum(correlations, explained, n_free))
+    return float(np.clip(factor, _LEAST, _MOST))
+
+
+def _by_all_pairs(correlations: Array, n_free: float) -> float:
+    """The share of chance in the correlations over the share that is real, as in Ledoit and Wolf's shrinkage."""
+    by_chance = len(correlations) * (len(correlations) - 1) / 2 / n_free
+    real = float((np.triu(correlations, 1) ** 2).sum()) - by_chance
+    return _CAUTION * by_chance / real if real > 0 else np.inf
+
+
+def _by_their_sum(correlations: Array, effects: Array, n_free: float) -> float:
+    """If the targets are a sum of the features, that sum varies less, given the targets, than its parts do.
+
+    No single pair shows it. The share that is left is noise, and its odds are the ridge.
+    """
+    left = np.vdot(effects, correlations @ effects) / (np.vdot(effects, effects) or np.inf)
+    left += _CAUTION * np.sqrt(2 / n_free)
+    return float(left / (1 - left)) if left < 1 else np.inf

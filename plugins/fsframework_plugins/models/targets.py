@@ -10,13 +10,13 @@ _LEAST_TRUST = 0.01
 
 
 def target_scales(data: Data) -> Array:
-    """The deviation of each class or real-valued output.
+    """The deviation of each class, label or real-valued output.
 
-    A class of very few rows gets a larger one, and so counts less: its mean cannot be told from its rows' noise.
+    A class or label of very few rows gets a larger one, and counts less: its mean is mostly its rows' noise.
     """
     data = data if data.offset is None or data.task != "regression" else data.with_targets(data.Y - data.offset)
     deviations = np.sqrt(np.average(data.centered_targets() ** 2, axis=0, weights=data.sample_weight))
-    if data.task == "classes":
+    if data.task in ("classes", "multilabel"):
         sizes = data.Y.sum(axis=0) if data.sample_weight is None else data.sample_weight @ data.Y
         trust = np.clip((sizes - 1) / (_FULL_CLASS - 1), _LEAST_TRUST, 1.0)
         deviations /= np.sqrt(trust / trust.max())

@@ -6,6 +6,7 @@ from fsframework import Array, Data
 
 NEAR_COPY = 0.95  # the correlation from which a feature is named as a near-copy of another
 SAME_QUANTITY = 0.995  # and that from which it takes no second place
+_ALIKE_ELSEWHERE, _VARIED = 0.5, 3  # a correlation, and a number of values
 _AT_ONCE, _SPARE = 128, 8
 
 
@@ -26,10 +27,30 @@ def without_second_places(data: Data, order: Array, n_standing: int, n_wanted: i
             if not is_moved[feature] and len(copies) < n_wanted:
                 is_movable[feature], likeness[feature] = False, 0.0
                 near = np.flatnonzero(likeness >= NEAR_COPY)
+                near = near[are_alike_elsewhere(data, feature, near)]
                 copies[feature] = near[np.argsort(-likeness[near].round(9), kind="stable")]
                 is_moved[near] |= is_movable[near] & (likeness[near] >= SAME_QUANTITY)
         done = ahead[-1] + 1
     return order[np.argsort(is_moved[order], kind="stable")], copies
+
+
+def are_alike_elsewhere(data: Data, feature: int, others: Array) -> Array:
+    """Whether some features also resemble one where it does not have its commonest value.
+
+    A code such as -999, in the same rows of several columns, makes them correlate whatever else they hold.
+    """
+    everything = np.ones(len(others), dtype=bool)
+    if not len(others):
+        return everything
+    own = data.features.dense_columns(np.array([feature]))[:, 0]
+    values, counts = np.unique(own, return_counts=True)
+    if counts.max() == 1 or len(values) < _VARIED:
+        return everything
+    rows = own != values[counts.argmax()]
+    cells = data.X.columns(np.r_[feature, others]).toarray(copy=False)[rows]
+    cells = cells - cells.mean(axis=0)
+    norms = np.linalg.norm(cells, axis=0)
+    return np.asarray(np.abs(cells[:, 0] @ cells[:, 1:]) >= _ALIKE_ELSEWHERE * norms[0] * norms[1:])
 
 
 def likenesses(data: Data, features: Array) -> Array:

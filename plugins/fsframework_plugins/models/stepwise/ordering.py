@@ -6,7 +6,7 @@ import numpy as np
 
 from fsframework import Array
 from fsframework.extend import best_first
-from fsframework_plugins.models.stepwise.copies import SAME_QUANTITY
+from fsframework_plugins.models.stepwise.copies import SAME_QUANTITY, are_alike_elsewhere
 from fsframework_plugins.models.stepwise.effects import Effect, features_of
 from fsframework_plugins.models.stepwise.responses import NO_RIDGE, Response, gram
 
@@ -75,7 +75,8 @@ class Model:
             effect.column for effect, size in zip(self.effects, statistics, strict=True) if size > _CLEARLY_NEEDED
         }
         for better, worse in numeric[np.argwhere(np.triu(is_same, 1))].tolist():
-            if not (better in leaders or worse in leaders or worse in needed or columns.penalties[worse] == 0):
+            stays = better in leaders or worse in leaders or worse in needed or columns.penalties[worse] == 0
+            if not stays and are_alike_elsewhere(columns.data, better, np.array([worse]))[0]:
                 leaders[worse] = better
         if not leaders:
             return self

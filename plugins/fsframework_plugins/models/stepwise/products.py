@@ -29,7 +29,7 @@ def propose_offspring(now: Round) -> list[Effect]:
         return []
     values, (n, r) = np.array([parent.values for parent in parents]), fit.pulls.shape
     pulls = (values[:, None, :] * fit.pulls.T).reshape(-1, n).T
-    spreads = values**2 * (fit.spreads + fit.curvatures) / 2
+    spreads = values**2 * ((fit.noises**2).sum(axis=1) / fit.n_targets + fit.curvatures) / 2
 
     # A column is taken to be independent of the parent here. The search then tests the product exactly.
     sums = (columns.X.T @ pulls).reshape(-1, len(parents), r)

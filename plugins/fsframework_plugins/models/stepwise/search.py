@@ -7,7 +7,7 @@ from fsframework.extend import progress
 from fsframework_plugins.models.stepwise.effects import Columns, Effect, features_of
 from fsframework_plugins.models.stepwise.moves import best_subset
 from fsframework_plugins.models.stepwise.products import propose_offspring, propose_strangers
-from fsframework_plugins.models.stepwise.responses import Response, gram
+from fsframework_plugins.models.stepwise.responses import Fit, Response, gram
 from fsframework_plugins.models.stepwise.rounds import Round, propose_lines
 from fsframework_plugins.models.stepwise.shapes import Shapes
 
@@ -75,10 +75,8 @@ class Search:
         fit, n_inside, n_fixed = now.fit, len(now.design), len(self._response.fixed)
         everything = np.array([*now.design, *(effect.values for effect in proposed)])
         products = gram(everything, fit.curvatures, fit.ridge)
-        # Where a column's rows are noisier than the model expects, the price rises, so that odd rows prove nothing.
-        noise = np.einsum("ji,ji,i->j", everything[n_inside:], everything[n_inside:], fit.spreads)
-        doubts = [_DOUBT_OF_A_PRODUCT if effect.form == "product" else _DOUBT for effect in proposed]
-        inflations = 1 + doubts * np.maximum(noise / products.diagonal()[n_inside:] - 1, 0.0)
+        doubts = np.where([effect.form == "product" for effect in proposed], _DOUBT_OF_A_PRODUCT, _DOUBT)
+        inflations = 1 + doubts * np.maximum(_noise(everything[n_inside:], fit) / products.diagonal()[n_inside:] - 1, 0)
         rivals, freedoms, is_line = np.transpose([(each.n_rivals, each.freedom, each.column >= 0) for each in proposed])
         asked = now.price(rivals, freedoms, is_line > 0) * inflations
         asked *= [self._columns.surcharges[list(effect.features)].max() for effect in proposed]
@@ -92,6 +90,18 @@ class Search:
             for place in np.flatnonzero(enters):
                 self._effects.append(proposed[place]._replace(values=proposed[place].values.copy(), price=asked[place]))
         return bool(enters.any())
+
+
+def _noise(values: Array, fit: Fit) -> Array:
+    """The variance of each row's pull as the residuals show it, in the mixture of targets that pulls it most.
+
+    Where that exceeds what the model expects, the price rises, so that a few odd rows prove nothing.
+    """
+    if fit.pulls.shape[1] == 1:
+        return np.asarray(np.einsum("ji,ji,i->j", values, values, fit.noises[:, 0] ** 2))
+    pulls = values @ fit.pulls
+    terms = values * (pulls / np.linalg.norm(pulls, axis=1, keepdims=True).clip(1e-100) @ fit.noises.T)
+    return np.asarray(np.einsum("ji,ji->j", terms, terms))
 
 
 def _name(effect: Effect) -> tuple[str, tuple[int, ...], int]:

@@ -7,12 +7,17 @@ import numpy as np
 
 from fsframework import Array, Count, Data, Loss, Ranking, Stage
 from fsframework.extend import Objective, best_first, ranked_choices, tamed
+from fsframework_plugins.cox import Cox
+from fsframework_plugins.losses import Logistic
 from fsframework_plugins.models.stepwise.copies import without_second_places
 from fsframework_plugins.models.stepwise.effects import Columns
+from fsframework_plugins.models.stepwise.likelihoods import Counts, Likelihood
 from fsframework_plugins.models.stepwise.ordering import Model
-from fsframework_plugins.models.stepwise.responses import RealValues, response_for
+from fsframework_plugins.models.stepwise.real_values import RealValues
+from fsframework_plugins.models.stepwise.responses import Response
 from fsframework_plugins.models.stepwise.search import Search
 from fsframework_plugins.models.stepwise.shares import falling, gains_of_lines, shares_in_order, shares_of_chosen
+from fsframework_plugins.models.targets import target_scales
 
 _AT_LEAST = 100  # features are checked for copies, so that the order is the same for every usual k
 
@@ -38,7 +43,7 @@ class Stepwise(Stage):
     honors_covariates = True
     honors_offset = True
 
-    max_effects: Count = 80
+    max_effects: Count = 200
     rest: Stage | str | dict[str, Any] | None = None
 
     def refusals(self, data: Data) -> list[str]:
@@ -72,7 +77,7 @@ class Stepwise(Stage):
 
     def _rank(self, data: Data, chosen: Array, n_wanted: int) -> _Outcome:
         columns = Columns(data.without_copies(signed=True))
-        response, available = response_for(columns, self._loss), data.available(chosen)
+        response, available = _response_for(columns, getattr(self.rest, "loss", None)), data.available(chosen)
         is_free = (columns.penalties == 0)[columns.owners]
         is_free[chosen] = True
         effects = Search(columns, response, np.flatnonzero(is_free & columns.is_open), self.max_effects).run()
@@ -94,11 +99,23 @@ class Stepwise(Stage):
         if not (isinstance(self.rest, Stage) and len(available)):
             gains = data.choice_scores(gains_of_lines(response, model.design, model.weights), data.usable)
             return np.asarray(available[best_first(gains[available])])
-        if isinstance(response, RealValues) and (self._loss is None or self._loss.quadratic):
-            data = data.with_targets(response.values)
-        order = ranked_choices(self.rest, data, chosen, min(n_wanted, len(available)))[1]
+        order = ranked_choices(self.rest, response.data_for_others(data), chosen, min(n_wanted, len(available)))[1]
         return np.asarray(np.r_[order, available[~np.isin(available, order)]])
 
-    @property
-    def _loss(self) -> Loss | None:
-        return getattr(self.rest, "loss", None)
+
+def _response_for(columns: Columns, loss: Loss | None) -> Response:
+    """``loss`` is that of the later stage, which says whether real targets are counts, and what an offset means."""
+    data, is_plain = columns.data, loss is None or loss.quadratic
+    if data.task == "survival":
+        return Likelihood(columns, Cox().for_data(data), data.Y, data.offset)
+    if data.task == "regression":
+        if loss is not None and loss.is_for_counts and data.n_targets == 1:
+            return Counts(columns, loss.for_data(data), data.Y, data.offset)
+        if is_plain and data.offset is not None:
+            return RealValues(columns, data.Y - data.offset, None, is_plain)
+        return RealValues(columns, data.Y, data.offset, is_plain)
+    if data.task == "multilabel":  # a rare label can prove a feature too, but counts little in the order
+        return Response(columns, data.Y, data.offset, target_scales(data))
+    if data.n_targets == 2:
+        return Likelihood(columns, Logistic(), data.Y[:, 1:], None if data.offset is None else np.diff(data.offset))
+    return Response(columns, data.Y / target_scales(data), data.offset)
