@@ -36,7 +36,8 @@ def tamed(data: Data) -> Data:
         if len(rows) < data.n_samples:
             result = replace(data, X=X.rows(rows), features=data.features.rows(rows), targets=data.targets.rows(rows))
         covariates = None if data.adjustment is None else data.adjustment.basis[rows, : data.adjustment.n_of_covariates]
-        if np.ptp(weights) <= 1e-12 * weights.max():
+        weights = weights / weights.max()
+        if np.ptp(weights) <= 1e-12:
             return _weighted(result, None, covariates)
         return _weighted(result, weights / _design_effect(_weighted(result, weights, covariates)), covariates)
 
@@ -46,17 +47,24 @@ def tamed(data: Data) -> Data:
 def real_repeats(data: Data) -> Array:
     """For each row of tamed data, the number of independent rows that it stands for.
 
-    A weighted row is one row, unless most rows recur with other targets. The weights then count real repeats.
+    A weighted row is one row, unless the heavy rows recur with other targets. The weights then count real repeats.
     """
+    if data.sample_weight is None or _cells_that_count(data) is None:
+        return np.ones(data.n_samples)
+    return np.maximum(data.sample_weight, 1.0)
 
-    def build() -> Array:
-        weights = data.sample_weight
-        if weights is None or (cells := _cells(data, data.X)) is None:
-            return np.ones(data.n_samples)
-        are_counts = weights[np.bincount(cells)[cells] > 1].sum() > data.total_weight / 2
-        return np.maximum(weights, 1.0) if are_counts else np.ones(data.n_samples)
 
-    return data.cached("real_repeats", build)
+def _cells_that_count(data: Data) -> Array | None:
+    """The `_cells` of weighted data, if those of several rows hold most of the squared weights."""
+
+    def build() -> Array | None:
+        cells, weights = _cells(data, data.X), data.sample_weight
+        if cells is None or weights is None:
+            return None
+        squares = (weights / weights.max()) ** 2
+        return cells if squares[np.bincount(cells)[cells] > 1].sum() > squares.sum() / 2 * (1 + 1e-9) else None
+
+    return data.cached("cells that count", build)
 
 
 def _weighted(data: Data, weights: Array | None, covariates: Array | None) -> Data:
@@ -73,7 +81,7 @@ def _design_effect(data: Data) -> float:
     Where rows with the same features differ in their targets, the spread among such cells shows how often they repeat.
     """
     assert data.sample_weight is not None
-    weights, residuals, cells = data.sample_weight[:, None], data.residual_targets(), _cells(data, data.X)
+    weights, residuals, cells = data.sample_weight[:, None], data.residual_targets(), _cells_that_count(data)
     of_rows = float(((weights * residuals) ** 2).sum() / ((weights * residuals**2).sum() or np.inf)) or weights.mean()
     if cells is None:
         return float(of_rows)

@@ -255,7 +255,7 @@ class Data:
     def with_targets(self, Y: Array, offset: Array | None = None) -> Data:
         """The same data with other values in Y, and another offset or none. Survival becomes regression."""
         task = "regression" if self.task == "survival" else self.task
-        return replace(self, targets=replace(self.targets, Y=Y, task=task, time=None, offset=offset))
+        return self._with_same_X(targets=replace(self.targets, Y=Y, task=task, time=None, offset=offset))
 
     def without_unusable_columns(self) -> Data:
         """The same data with zeros in the columns that are not usable."""
@@ -293,9 +293,16 @@ class Data:
                 return None  # caching ``self`` would keep it alive until the next garbage collection
             later = np.setdiff1d(candidates, np.concatenate([first, self.keep]))
             copies = np.flatnonzero(np.isin(owners, later[~are_swamped(self.compact[:, later], self.sample_weight)]))
-            return replace(self, left_out=np.union1d(self.left_out, copies))
+            return self._with_same_X(left_out=np.union1d(self.left_out, copies))
 
         return self.cached(("without_copies", signed), build) or self
+
+    def _with_same_X(self, **changes: Any) -> Data:
+        """A changed copy, which need not read X again to find its copies."""
+        other = replace(self, **changes)
+        if "_fingerprints" in vars(self):
+            other._fingerprints = self._fingerprints
+        return other
 
     @cached_property
     def _fingerprints(self) -> Array:

@@ -76,13 +76,17 @@ def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
     pulls = (fit.pulls[:, :_MOST_TARGETS] / np.sqrt(fit.curvatures.sum())).T.astype(np.float32)
     share = min(len(pulls) / fit.n_targets, 1.0)  # of the price, as only some of the targets are screened
     singles, n_few = np.arange(len(sources))[:, None], min(len(pool), _IN_TRIPLES)
-    proposed = []
+    found = []
     for firsts, size in ((singles, len(sources)), (np.transpose(np.triu_indices(n_few, 1)), n_few)):
         n_rivals = max(comb(size, firsts.shape[1] + 1), 1)
-        for places in _best_products(everything[:size], firsts, pulls, share * now.price(n_rivals)):
-            values = factors(np.array(places)).prod(axis=0)
-            proposed.append(columns.product(columns.owners[sources[list(places)]], values, n_rivals))
-    return proposed
+        best = _best_products(everything[:size], firsts, pulls, share * now.price(n_rivals))
+        found += [(list(places), n_rivals) for places in best]
+    needed = np.array(sorted({place for places, _ in found for place in places}), dtype=np.intp)
+    exact = factors(needed)
+    return [
+        columns.product(columns.owners[sources[places]], exact[np.searchsorted(needed, places)].prod(axis=0), n_rivals)
+        for places, n_rivals in found
+    ]
 
 
 def _best_products(factors: Array, firsts: Array, pulls: Array, price: Array) -> list[tuple[int, ...]]:
