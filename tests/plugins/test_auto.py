@@ -1,6 +1,7 @@
 """The default recipe on synthetic problems in which the right features are known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.datasets import make_classification, make_friedman1
@@ -206,3 +207,23 @@ def test_a_wild_count_hides_nothing(random):
     X = random.standard_normal((500, 30))
     y = np.r_[999, random.poisson(np.exp(0.4 * X[1:, :4].sum(axis=1)))]
     assert selected(X, y, 4, params={"elimination.loss": "poisson"}) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("task", ["classes", "multilabel", "regression"])
+def test_a_hundred_targets_prove_no_noise(random, task):
+    y = np.arange(800) % 100 if task == "classes" else 1 * (random.random((800, 100)) < 0.3)
+    assert FeatureSelector(3, task=task).fit(random.standard_normal((800, 40)), y).diagnostics_["n_proven"] <= 1
+
+
+@pytest.mark.parametrize("keep", [None, ["site"]])
+def test_a_slope_that_differs_by_level_is_found(random, keep):
+    X, site = pd.DataFrame(random.standard_normal((800, 20))).add_prefix("x"), random.integers(25, size=800)
+    y = X.x5 * (-1) ** site + 0.5 * X.x6 + random.standard_normal(800)
+    assert selected(X.assign(site=pd.Categorical(site)), y, 3, keep=keep) == {5, 6, 20}
+
+
+def test_two_dates_are_found_if_only_the_time_between_them_counts(random):
+    X, stay = random.standard_normal((500, 30)), random.integers(1, 30, 500)
+    X[:, 0] = random.integers(1500, size=500)
+    X[:, 1] = X[:, 0] + stay
+    assert selected(X, stay / 8 + 0.5 * X[:, 2] + 0.3 * random.standard_normal(500), 3) == {0, 1, 2}

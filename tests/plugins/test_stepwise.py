@@ -119,6 +119,7 @@ def test_near_copies_are_named_and_take_no_second_place(random, cli, tmp_path):
     X["ward code"] = [f"c{3 - each}" for each in ward]
     y = 3 * X.x0 + ward + random.standard_normal(400)
     assert FeatureSelector(2).fit(X, y).near_copies_ == {"x0": ["again", "similar"], "ward": ["ward code"]}
+    assert FeatureSelector(1, keep=["ward"]).fit(X, y).near_copies_ == {"ward": ["ward code"]}
     assert FeatureSelector(2, "sif").fit(X, y > 0).near_copies_ is None
     X.assign(y=y).to_csv(path := tmp_path / "data.csv", index=False)
     assert "again, similar" in cli("select", path, "--target", "y", "-k", 2)[1]
@@ -162,3 +163,10 @@ def test_the_ridge_is_strong_for_independent_markers_and_weak_for_correlated_fea
 def test_the_ridge_is_weak_if_the_target_is_a_sum_of_many_independent_features(random):
     X = random.standard_normal((1000, 200))
     assert ridge_factor(selection_data(X, X.sum(axis=1) + 5 * random.standard_normal(1000)), np.arange(200)) < 1
+
+
+def test_a_feature_of_weight_zero_leads_but_gets_no_credit(random):
+    X = random.standard_normal((300, 30))
+    selector = FeatureSelector(3, penalty_weights={0: 0}).fit(X, X[:, 5] + X[:, 6] + random.standard_normal(300))
+    assert (selector.selected_[0], selector.diagnostics_["n_proven"]) == (0, 2)
+    assert selector.scores_[0] < 0.02 < 0.25 < selector.scores_[[5, 6]].min()

@@ -6,7 +6,7 @@ from fsframework import Array, Data
 from fsframework.extend import best_first
 from fsframework_plugins.models.targets import leading_directions
 
-_STRONGEST = 300
+_STRONGEST, _MOST_TARGETS = 300, 32
 _CAUTION = 2.0  # the features were picked on these very rows
 _LEAST, _MOST = 0.3, 16.0
 
@@ -24,7 +24,7 @@ def ridge_factor(data: Data, candidates: Array) -> float:
     strongest = best_first((pulls**2).sum(axis=1))[:_STRONGEST]
     columns, directions = (
         X.columns(candidates[strongest]).weighted(data.sample_weight),
-        leading_directions(pulls[strongest]),
+        leading_directions(pulls[strongest], _MOST_TARGETS),
     )
     explained, targets = pulls[strongest] @ directions, Y @ directions
     precision = np.linalg.pinv((targets.T * weights) @ targets, 1e-9, hermitian=True)

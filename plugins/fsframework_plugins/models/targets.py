@@ -4,7 +4,6 @@ import numpy as np
 
 from fsframework import Array, Data
 
-MOST_DIRECTIONS = 32
 _FULL_CLASS = 4.0  # rows
 _LEAST_TRUST = 0.01
 
@@ -23,9 +22,9 @@ def target_scales(data: Data) -> Array:
     return np.where(np.ptp(data.Y, axis=0) > 0, deviations, 1.0)
 
 
-def leading_directions(products: Array) -> Array:
-    """From the d x r products of features with targets: unit mixtures of the targets as columns, best first."""
+def leading_directions(products: Array, most: int) -> Array:
+    """From the products of some columns with r targets: the unit mixtures of the targets with the largest ones."""
     from scipy.linalg import eigh
 
     r = products.shape[1]
-    return np.asarray(eigh(products.T @ products, subset_by_index=[max(r - MOST_DIRECTIONS, 0), r - 1])[1][:, ::-1])
+    return np.asarray(eigh(products.T @ products, subset_by_index=[max(r - most, 0), r - 1])[1][:, ::-1])

@@ -61,7 +61,8 @@ def likenesses(data: Data, features: Array) -> Array:
     X, n_features = data.centered()[0], len(data.choices)
     owners = data.choices.holding(np.arange(data.n_features))
     counts = np.arange(data.n_features) < n_features
-    counts |= data.blocks is not None and data.blocks.categories >= 0
+    is_level = (data.encoding is not None and data.encoding.is_level) & (data.choices.sizes[owners] > 1)
+    counts |= is_level
     own = np.r_[features, n_features + np.flatnonzero((np.isin(owners, features) & counts)[n_features:])]
     norms = np.sqrt(np.where(data.features.varies, data.squared_norms(centered=True), np.inf))
     some = X.columns(own)
@@ -70,9 +71,9 @@ def likenesses(data: Data, features: Array) -> Array:
     np.abs(correlations, out=correlations)
     correlations *= 1 / norms
     result = correlations[: len(features), :n_features]
-    if data.blocks is not None:
+    if is_level.any():
         result = result.copy()
-        is_category = data.blocks.categories[:n_features] >= 0
+        is_category = is_level[:n_features]
         result[:, is_category] = 0.0
         for place in np.flatnonzero(is_category[features]):
             matches = correlations[owners[own] == features[place]]

@@ -19,7 +19,7 @@ class Effect(NamedTuple):
     Attributes
     ----------
     form : str
-        "line", "curve", "step", "levels", "level" or "product".
+        "line", "curve", "step", "levels", "level", "difference" or "product".
     features : tuple of int
         Positions in ``data.choices``.
     values : ndarray of shape (n,)
@@ -74,7 +74,8 @@ class Columns:
             return np.ones(len(self.data.choices))
         given = self.data.choices.largest(self.data.penalty_weights)
         is_plain = (given > 0) & np.isfinite(given)
-        return np.asarray((given / (np.median(given[is_plain]) if is_plain.any() else 1.0)) ** 2)
+        relative = given / (np.median(given[is_plain]) if is_plain.any() else 1.0)
+        return np.where(np.isinf(given), np.inf, relative.clip(max=1e100) ** 2)
 
     @cached_property
     def surcharges(self) -> Array:

@@ -74,6 +74,7 @@ class Model:
         needed = {
             effect.column for effect, size in zip(self.effects, statistics, strict=True) if size > _CLEARLY_NEEDED
         }
+        needed |= {j for effect in self.effects if effect.form == "difference" for j in effect.features}
         for better, worse in numeric[np.argwhere(np.triu(is_same, 1))].tolist():
             stays = better in leaders or worse in leaders or worse in needed or columns.penalties[worse] == 0
             if not stays and are_alike_elsewhere(columns.data, better, np.array([worse]))[0]:

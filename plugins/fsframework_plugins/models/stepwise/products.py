@@ -16,7 +16,7 @@ _PROMISING = 0.8  # of the price; the screens are approximate
 _IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
 _HALF_PERIODS = (2, 3)
 _MOST_TARGETS = 3
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _PULLS_AT_ONCE = 2048, 128
 
 
 def propose_offspring(now: Round) -> list[Effect]:
@@ -28,22 +28,26 @@ def propose_offspring(now: Round) -> list[Effect]:
     if not parents:
         return []
     values, (n, r) = np.array([parent.values for parent in parents]), fit.pulls.shape
-    pulls = (values[:, None, :] * fit.pulls.T).reshape(-1, n).T
     spreads = values**2 * ((fit.noises**2).sum(axis=1) / fit.n_targets + fit.curvatures) / 2
 
     # A column is taken to be independent of the parent here. The search then tests the product exactly.
-    sums = (columns.X.T @ pulls).reshape(-1, len(parents), r)
-    statistics = np.einsum("jpt,jpt->jp", sums, sums) / (spreads.sum(axis=1) + 1e-12)
+    squares, among = np.empty((columns.data.n_features, len(parents))), np.empty((len(parents), len(parents)))
+    step = max(_PULLS_AT_ONCE // r, 1)
+    for some in (slice(start, start + step) for start in range(0, len(parents), step)):
+        pulls = (values[some, None, :] * fit.pulls.T).reshape(-1, n).T
+        for result, sums in ((squares, columns.X.T @ pulls), (among, values @ pulls)):
+            result[:, some] = np.square(sums).reshape(len(sums), -1, r).sum(axis=2)
+    statistics = squares / (spreads.sum(axis=1) + 1e-12)
     variances = np.where(columns.is_factor & (now.norms > 0), now.norms / fit.curvatures.sum(), np.inf)
     n_rivals, tariffs = len(parents) * np.r_[columns.is_factor.sum(), now.n_found + 1], 1 * now.is_found[columns.owners]
-    best, proposed = _promising(statistics.max(axis=1) / variances / now.price(n_rivals)[tariffs]), []
+    best, proposed = promising(statistics.max(axis=1) / variances / now.price(n_rivals)[tariffs]), []
     for j, line in zip(best, columns.line_values(best), strict=True):
         parent = parents[statistics[j].argmax()]
         features = [columns.owners[j], *parent.features]
         proposed.append(columns.product(features, line * parent.values, n_rivals[tariffs[j]]))
 
-    statistics = ((values @ pulls).reshape(len(parents), -1, r) ** 2).sum(axis=2) / (spreads @ values.T**2 + 1e-12)
-    for place in _promising(np.triu(statistics, 1).ravel() / now.price(n_rivals[1])):
+    statistics = among / (spreads @ values.T**2 + 1e-12)
+    for place in promising(np.triu(statistics, 1).ravel() / now.price(n_rivals[1])):
         first, second = (parents[each] for each in divmod(place, len(parents)))
         proposed.append(columns.product(first.features + second.features, first.values * second.values, n_rivals[1]))
     return proposed
@@ -51,9 +55,8 @@ def propose_offspring(now: Round) -> list[Effect]:
 
 def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
     """Products of two or three factors. If there are too many columns, those whose lines promise most take part."""
-    columns, fit, spread = now.columns, now.fit, np.flatnonzero(shapes.is_spread)
-    ranked = spread[best_first(now.is_found[columns.owners[spread]], now.statistics[spread])]
-    pool = ranked[: min(_IN_PAIRS, _FOR_EACH_ROW * len(fit.pulls))]
+    columns, fit = now.columns, now.fit
+    pool = now.most_promising(shapes.is_spread, min(_IN_PAIRS, _FOR_EACH_ROW * len(fit.pulls)))
     if len(pool) < 2:
         return []
     wavy = pool[np.isin(pool, shapes.columns[shapes.is_ordered])][:_IN_WAVES]
@@ -100,11 +103,11 @@ def _best_products(factors: Array, firsts: Array, pulls: Array, price: Array) ->
             sums += left @ (some * pull[start : start + _ROWS_AT_ONCE]).T
         statistics += np.square(sums, out=sums)
     np.put_along_axis(statistics, firsts, 0.0, axis=1)
-    best = _promising(statistics.max(axis=1) / price, firsts.shape[1] + 1)
+    best = promising(statistics.max(axis=1) / price, firsts.shape[1] + 1)
     return list(dict.fromkeys(tuple(sorted([*firsts[place], statistics[place].argmax()])) for place in best))
 
 
-def _promising(ratios: Array, n_repeats: int = 1) -> Array:
+def promising(ratios: Array, n_repeats: int = 1) -> Array:
     """The places of the best ratios of a statistic to its price, among which each product may recur."""
     places = np.flatnonzero(ratios > _PROMISING)
     return np.asarray(places[best_first(ratios[places])[: n_repeats * _MOST_PROPOSED]])

@@ -9,6 +9,7 @@ from fsframework.extend import real_repeats
 from fsframework_plugins.models.stepwise.effects import Columns
 from fsframework_plugins.models.targets import leading_directions
 
+_MOST_TARGETS = 64
 NO_RIDGE = 1e-9  # of a column's squared norm; it only keeps a system regular
 EXACT = 1e-12  # the share of the targets' variance below which residuals are rounding errors
 
@@ -68,12 +69,18 @@ class Response:
         return data
 
     def _compressed(self, Y: Array) -> Array:
-        """Several targets, turned so that those which the features explain best come first, and only those."""
+        """Several targets, turned so that those which the features explain best come first.
+
+        Of many labels or outputs, only the principal components stay. If the features chose, noise would fit.
+        """
         if Y.shape[1] == 1:
             return Y
-        data = self.columns.data.adjusted()
-        norms = np.sqrt(np.where(data.usable, data.squared_norms(centered=True), np.inf))
-        return np.asarray(Y @ leading_directions(self.columns.X.T @ (Y.T * self.columns.weights).T / norms[:, None]))
+        columns = self.columns
+        if Y.shape[1] > _MOST_TARGETS and columns.data.task != "classes":
+            Y = Y @ leading_directions(np.sqrt(columns.weights)[:, None] * Y, _MOST_TARGETS)
+        norms = np.sqrt(np.where(columns.data.usable, columns.squared_norms(columns.weights), np.inf))
+        products = columns.X.T @ (columns.weights[:, None] * Y) / norms[:, None]
+        return np.asarray(Y @ leading_directions(products, Y.shape[1]))
 
     def fit(self, design: Array) -> Fit:
         """On the rows of ``design``, which begin with the `fixed` ones."""

@@ -59,6 +59,11 @@ class Round:
         swaps = swap_statistics(weights, inverses, links[n_fixed:, alike], pulls[alike], variances[alike], least[alike])
         self.substitutes = alike[swaps.argmax(axis=1)[swaps.max(axis=1) > self.strengths]] if len(alike) else alike
 
+    def most_promising(self, among: Array, count: int) -> Array:
+        """Some of the columns of a mask: those of found features, and then those whose lines would add most."""
+        some = np.flatnonzero(among)
+        return np.asarray(some[best_first(self.is_found[self.columns.owners[some]], self.statistics[some])[:count]])
+
     def price(self, n_rivals: Any, freedom: Any = 1, is_line: Any = False) -> Array:
         """The chi-squared statistic to beat. It falls as features are found, since that is evidence of more."""
         from scipy.special import chdtri

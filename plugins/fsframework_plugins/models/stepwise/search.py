@@ -4,6 +4,7 @@ import numpy as np
 
 from fsframework import Array
 from fsframework.extend import progress
+from fsframework_plugins.models.stepwise.contrasts import propose_contrasts
 from fsframework_plugins.models.stepwise.effects import Columns, Effect, features_of
 from fsframework_plugins.models.stepwise.moves import best_subset
 from fsframework_plugins.models.stepwise.products import propose_offspring, propose_strangers
@@ -65,7 +66,7 @@ class Search:
         return self._shapes.propose(now, ordered=True)
 
     def _propose_strangers(self, now: Round) -> list[Effect]:
-        return propose_strangers(now, self._shapes)
+        return propose_strangers(now, self._shapes) + propose_contrasts(now, self._shapes)
 
     def _take(self, now: Round, proposed: list[Effect]) -> bool:
         """Make the moves that pay, and say whether an effect has entered."""

@@ -5,7 +5,6 @@ import numpy as np
 from fsframework import Array
 from fsframework.extend import best_first
 from fsframework_plugins.models.stepwise.effects import Columns, Effect
-from fsframework_plugins.models.stepwise.responses import Fit
 from fsframework_plugins.models.stepwise.rounds import Round
 
 _ROWS_FOR_AN_EDGE, _FEWEST_EDGES, _MOST_EDGES = 8, 8, 32
@@ -36,7 +35,7 @@ class Shapes:
         categories = np.full(data.n_features, -1) if data.blocks is None else data.blocks.categories
         is_numeric = np.ones(data.n_features, dtype=bool) if data.encoding is None else ~data.encoding.is_level
         numeric = np.flatnonzero(self.is_spread & is_numeric & columns.is_open)
-        categorical = np.unique(categories[(categories >= 0) & columns.is_open])
+        categorical = np.unique(categories[(categories >= 0) & columns.is_factor])
         self.columns = np.r_[numeric, categorical]
         self.codes = np.empty((len(self.columns), data.n_samples), dtype=np.uint8)
         self.is_ordered = np.arange(len(self.columns)) < len(numeric)
@@ -63,13 +62,13 @@ class Shapes:
         degrees = np.arange(1, self._n_edges // _EDGES_FOR_A_DEGREE + 1)
         table[:, CURVE:, degrees] = now.price(n_rivals[:, CURVE:, None], degrees)
         found = best_shapes(codes, ordered, fit.curvatures, np.ascontiguousarray(fit.pulls), table, tariffs)
-        promising, effects = np.flatnonzero(found[:, 0] > 0), []
+        promising, effects = np.flatnonzero((found[:, 0] > 0) & ~np.isin(features, self._columns.data.keep)), []
         for j in promising[best_first(found[promising, 0])[:_MOST_PROPOSED]]:
             form, freedom, code = map(int, found[j, 1:])
             if form in (STEP, LEVEL):
                 values = 1.0 * (codes[j] <= code if form == STEP else codes[j] == code)
             else:
-                values = _fitted(codes[j], fit, freedom if form == CURVE else None)
+                values = fitted_shape(codes[j], fit.curvatures, fit.pulls, freedom if form == CURVE else None)
             values = self._columns.standard(values[:, None])[:, 0]
             effects.append(Effect(_FORMS[form], (int(features[j]),), values, n_rivals[tariffs[j], form], freedom))
         return effects
@@ -81,12 +80,12 @@ class Shapes:
         return np.take_along_axis(np.cos(np.pi * np.outer(half_periods, ranks)), codes, axis=1)
 
 
-def _fitted(codes: Array, fit: Fit, degree: int | None) -> Array:
+def fitted_shape(codes: Array, curvatures: Array, pulls: Array, degree: int | None) -> Array:
     """A polynomial in the codes, or a level for each. Those of several targets are mixed into the strongest one."""
     codes = codes.astype(np.intp)
-    masses = np.bincount(codes, fit.curvatures)
+    masses = np.bincount(codes, curvatures)
     roots = np.sqrt(np.where(masses > 0, masses, np.inf))[:, None]
-    scaled = np.transpose([np.bincount(codes, pull) for pull in fit.pulls.T]) / roots
+    scaled = np.transpose([np.bincount(codes, pull) for pull in pulls.T]) / roots
     if degree is not None:
         powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(masses)), degree)
         basis = np.linalg.qr(powers * np.sqrt(masses)[:, None])[0]

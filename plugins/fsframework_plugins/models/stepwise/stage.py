@@ -89,9 +89,10 @@ class Stepwise(Stage):
         standing = np.r_[earlier, proven]
         order, copies = without_second_places(data, np.r_[standing, others], len(standing), len(earlier) + n_wanted)
         order, scores = order[len(earlier) :], shares_of_chosen(response, chosen)
-        scores[order] = falling(shares_in_order(model, order))
+        shares, n_free = shares_in_order(model, order), np.count_nonzero(columns.penalties[proven] == 0)
+        scores[order] = np.r_[shares[:n_free], falling(shares[n_free:])]  # those lead by the caller's wish
         found = [(effect.form, effect.features) for effect in model.effects if effect.price > 0]
-        return _Outcome(order, scores[columns.owners], copies, found, proven)
+        return _Outcome(order, scores[columns.owners], copies, found, proven[n_free:])
 
     def _order_of_others(self, data: Data, model: Model, chosen: Array, n_wanted: int) -> Array:
         """Every available feature beyond those that are chosen."""
