@@ -1,7 +1,8 @@
 """What only the author of a stage or a solver needs. docs/extending.md describes each name."""
 
 from fsframework.data.fences import clipped
-from fsframework.data.taming import real_repeats, tamed
+from fsframework.data.repeats import real_repeats
+from fsframework.data.taming import tamed
 from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point

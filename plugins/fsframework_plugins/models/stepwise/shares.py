@@ -8,7 +8,7 @@ from fsframework_plugins.models.stepwise.responses import NO_RIDGE, Response, gr
 
 _MOST_IN_TURN = 128  # later columns, and levels, are each measured beyond these, and not beyond each other
 _RIDGE = 1.0  # in rows. It keeps the shares of unproven features apart when there are more of them than rows.
-_TILT_AT_THE_TOP = 0.05
+_MOST_TILT = 0.1  # of the mean share in a pooled stretch
 
 
 def shares_in_order(model: Model, order: Array) -> Array:
@@ -75,7 +75,7 @@ def _variation(response: Response) -> float:
 def falling(shares: Array) -> Array:
     """Even out shares where one exceeds an earlier one, so that they fall and keep their sum.
 
-    Each stretch that isotonic regression pools gets a slope towards its neighbours, so that no two are equal.
+    Each stretch that isotonic regression pools gets a slight slope towards its neighbours, so that no two are equal.
     """
     from scipy.optimize import isotonic_regression
 
@@ -84,6 +84,7 @@ def falling(shares: Array) -> Array:
     pooled = isotonic_regression(shares, increasing=False)
     starts, sizes = pooled.blocks[:-1], np.diff(pooled.blocks)
     means = pooled.x[starts]
-    gaps = -np.diff(np.r_[means[0] * (1 + _TILT_AT_THE_TOP), means, 0.0])
+    gaps = -np.diff(np.r_[np.inf, means, 0.0])
     within = (np.arange(len(shares)) - starts.repeat(sizes) + 0.5) / sizes.repeat(sizes)
-    return np.asarray(pooled.x + np.minimum(gaps[:-1], gaps[1:]).repeat(sizes) * (0.5 - within))
+    tilts = np.minimum.reduce([gaps[:-1], gaps[1:], _MOST_TILT * means])
+    return np.asarray(pooled.x + tilts.repeat(sizes) * (0.5 - within))
