@@ -123,7 +123,6 @@ def _with_codes_as_categories(table: Features) -> Features:
 
 def _with_blocks(data: Data) -> Data:
     assert data.encoding is not None
-    X, weights = data.adjusted().centered()[0], data.sample_weight
-    weights = np.ones(data.n_samples) if weights is None else weights
+    X, weights = data.adjusted().centered()[0], data.weights_or_ones
     blocks, idle = weigh_columns(data.encoding, data.features, X, data.residual_targets(), weights, data.usable)
     return replace(data, blocks=blocks, left_out=np.union1d(data.left_out, np.setdiff1d(idle, data.keep)))

@@ -86,7 +86,7 @@ def _clip_sparse(values: Any, columns: Array, weights: Array | None) -> Any:
 
 def _kurtosis(data: Data) -> Array:
     values, _, means = data.centered()[0].parts()
-    shares = (np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight) / data.total_weight
+    shares = data.weights_or_ones / data.total_weight
     deviations = np.sqrt(data.squared_norms(centered=True) / data.total_weight)
     deviations[deviations == 0] = 1.0
     if is_sparse(values):

@@ -116,6 +116,11 @@ class Data:
         """Positive weights, class weights included. Rows of weight zero are already gone."""
         return self.targets.sample_weight
 
+    @cached_property
+    def weights_or_ones(self) -> Array:
+        """`sample_weight`, or ones. Do not write to it."""
+        return np.ones(self.n_samples) if self.sample_weight is None else self.sample_weight
+
     @property
     def raw(self) -> Any:
         """X before scaling, as an array or a CSC array."""

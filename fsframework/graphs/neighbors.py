@@ -60,7 +60,7 @@ def sample_graph(data: Data, n_neighbors: int = 10) -> Any:
         X = data.X if data.usable.all() else data.X.columns(data.usable)
         everything = [np.arange(X.shape[1])]
         graph = _column_graphs(X.T, np.ones(data.n_samples, dtype=bool), None, everything, n_neighbors)[0]
-        roots = np.sqrt(np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight)
+        roots = np.sqrt(data.weights_or_ones)
         return graph.multiply(roots[:, None]).multiply(roots).tocsr()
 
     return data.cached(("sample_graph", n_neighbors), build)

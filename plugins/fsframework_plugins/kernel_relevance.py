@@ -62,7 +62,7 @@ class KernelRelevance(Scorer):
     def _row_blocks(self, data: Data) -> list[tuple[Matrix, Array, Array]]:
         """Deal the distinct rows out in an order that depends on neither positions nor the names of classes."""
         X = data.centered()[0]
-        weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+        weights = data.weights_or_ones
         order = _row_order(data, weights)
         random = np.random.default_rng(0)
         prints = np.c_[X @ random.standard_normal(data.n_features), data.Y @ random.standard_normal(data.n_targets)][

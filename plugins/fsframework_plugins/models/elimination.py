@@ -171,7 +171,7 @@ class Elimination(ModelStage):
 
 def _decisive_feature(data: Data, candidates: Array) -> int:
     """The feature that alone explains most of the targets' variance, if that is over a half. Otherwise -1."""
-    weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+    weights = data.weights_or_ones
     X, Y = data.centered()[0], data.residual_targets()
     weighted = Y * weights[:, None]
     explained = ((X.T @ weighted)[candidates] ** 2).sum(axis=1) / data.squared_norms(centered=True)[candidates]
@@ -180,9 +180,12 @@ def _decisive_feature(data: Data, candidates: Array) -> int:
 
 
 def _balanced(data: Data) -> Data:
-    scales = target_scales(data)
-    offset = data.offset if data.offset is None or data.task != "regression" else data.offset / scales
-    return data.cached("balanced", lambda: data.with_targets(data.Y / scales, offset))
+    def build() -> Data:
+        scales = target_scales(data)
+        offset = data.offset if data.offset is None or data.task != "regression" else data.offset / scales
+        return data.with_targets(data.Y / scales, offset)
+
+    return data.cached("balanced", build)
 
 
 def restricted(objective: Objective, rows: Array) -> Objective:

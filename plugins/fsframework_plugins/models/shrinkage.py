@@ -17,7 +17,7 @@ def ridge_factor(data: Data, candidates: Array) -> float:
     If those are all chance, a model does best to weigh each feature alone. If they are real, it gains by using one
     feature to correct another.
     """
-    weights = np.ones(data.n_samples) if data.sample_weight is None else data.sample_weight
+    weights = data.weights_or_ones
     X, Y = data.centered()[0], data.residual_targets()
     norms = np.sqrt(data.squared_norms(centered=True)[candidates])
     pulls = (X.T @ (Y.T * weights).T)[candidates] / norms[:, None]

@@ -10,7 +10,7 @@ from fsframework_plugins.models.stepwise.products import promising
 from fsframework_plugins.models.stepwise.rounds import Round
 from fsframework_plugins.models.stepwise.shapes import Shapes, fitted_shape
 
-_MOST_COLUMNS, _MOST_TARGETS = 256, 3
+_MOST_COLUMNS = 256
 
 
 def propose_contrasts(now: Round, shapes: Shapes) -> list[Effect]:
@@ -55,10 +55,10 @@ def _slopes_by_level(now: Round, shapes: Shapes, pool: Array, values: Array) -> 
     by_level = csr_array((np.ones(len(places)), places, len(codes) * np.arange(n + 1)), (n, sizes.sum())).T
     lines, masses = np.ascontiguousarray(values.T), by_level @ fit.curvatures
     variances = by_level @ (lines**2 * fit.curvatures[:, None])
-    squares = sum((by_level @ (lines * pull[:, None])) ** 2 for pull in fit.pulls.T[:_MOST_TARGETS])
+    pulls, share = now.screened()
+    squares = sum((by_level @ (lines * pull[:, None])) ** 2 for pull in pulls.T)
     statistics = np.add.reduceat(squares / np.where(variances > 0, variances, np.inf), starts)
     freedoms, n_rivals = np.add.reduceat(1 * (masses > 0), starts), statistics.size + columns.n_open
-    share = min(min(fit.pulls.shape[1], _MOST_TARGETS) / fit.n_targets, 1.0)
     effects, categories = [], shapes.columns[~shapes.is_ordered]
     for place in promising((statistics / (share * now.price(n_rivals, freedoms))[:, None]).ravel()):
         category, j = divmod(place, len(pool))

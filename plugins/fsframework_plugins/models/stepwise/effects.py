@@ -58,9 +58,9 @@ class Columns:
         """Centred and adjusted."""
         return self.data.adjusted().centered()[0]
 
-    @cached_property
+    @property
     def weights(self) -> Array:
-        return np.ones(self.data.n_samples) if self.data.sample_weight is None else self.data.sample_weight
+        return self.data.weights_or_ones
 
     @cached_property
     def owners(self) -> Array:

@@ -15,7 +15,6 @@ _PROMISING = 0.8  # of the price; the screens are approximate
 # All pairs are tried among so many columns, pairs of their waves among fewer, and triples among fewer still.
 _IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
 _HALF_PERIODS = (2, 3)
-_MOST_TARGETS = 3
 _ROWS_AT_ONCE, _PULLS_AT_ONCE = 2048, 128
 
 
@@ -76,8 +75,8 @@ def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
     everything = np.empty((len(sources), len(fit.pulls)), dtype=np.float32)  # which is enough for a screen
     for some in columns.chunks(len(sources)):
         everything[some] = factors(np.arange(len(sources))[some])
-    pulls = (fit.pulls[:, :_MOST_TARGETS] / np.sqrt(fit.curvatures.sum())).T.astype(np.float32)
-    share = min(len(pulls) / fit.n_targets, 1.0)  # of the price, as only some of the targets are screened
+    pulls, share = now.screened()
+    pulls = (pulls / np.sqrt(fit.curvatures.sum())).T.astype(np.float32)
     singles, n_few = np.arange(len(sources))[:, None], min(len(pool), _IN_TRIPLES)
     found = []
     for firsts, size in ((singles, len(sources)), (np.transpose(np.triu_indices(n_few, 1)), n_few)):

@@ -15,6 +15,7 @@ _CHANCE_OF_A_LINE, _CHANCE_OF_ANOTHER = 0.08, 0.03
 _FEATURES_TO_DOUBLE_IT = 4
 _LOOSEST = 0.05  # the p-value that an effect must beat even if it has no rivals
 _MOST_LINES = 64
+_MOST_SCREENED = 3
 _ALIKE = 0.9  # a column of which the model leaves more than this is no substitute for any effect
 _PROMISING = 0.6  # of the price; a line may become worth it once others have entered
 
@@ -63,6 +64,11 @@ class Round:
         """Some of the columns of a mask: those of found features, and then those whose lines would add most."""
         some = np.flatnonzero(among)
         return np.asarray(some[best_first(self.is_found[self.columns.owners[some]], self.statistics[some])[:count]])
+
+    def screened(self) -> tuple[Array, float]:
+        """The pulls of the few targets that a costly screen looks at, and the share of a price that they must reach."""
+        pulls = self.fit.pulls[:, :_MOST_SCREENED]
+        return pulls, min(pulls.shape[1] / self.fit.n_targets, 1.0)
 
     def price(self, n_rivals: Any, freedom: Any = 1, is_line: Any = False) -> Array:
         """The chi-squared statistic to beat. It falls as features are found, since that is evidence of more."""
