@@ -7,10 +7,12 @@ from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point
 from fsframework.problem.solution import solution_at
+from fsframework.runtime.compiling import helper, leaf
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.padding import padded_zeros
 from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import thread_map
+from fsframework.runtime.workers import run_jobs
 from fsframework.selection.counts import round_half_up
 from fsframework.selection.penalty_weights import weights_from_scorer
 from fsframework.selection.pipeline import ranked_choices
@@ -30,6 +32,8 @@ __all__ = [
     "best_first",
     "clipped",
     "entering_alphas",
+    "helper",
+    "leaf",
     "linear_method",
     "on_features",
     "padded_zeros",
@@ -38,6 +42,7 @@ __all__ = [
     "real_repeats",
     "require_memory",
     "round_half_up",
+    "run_jobs",
     "solution_at",
     "solve_quadratic",
     "tamed",

@@ -5,6 +5,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -42,7 +43,8 @@ def _global_options(
 def select(
     data: options.Source,
     target: options.Target = None,
-    k: options.Count = None,
+    k: options.CountOrAuto = None,
+    fdr: options.Fdr = None,
     recipe: options.Recipe = "auto",
     settings: options.Settings = None,
     event: options.Event = None,
@@ -71,10 +73,37 @@ def select(
     resamples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Refits for the report's selection frequencies.")
     ] = 20,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The seed of chains and folds.")] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Workers for those. -1 uses every core.")] = None,
 ) -> None:
-    """Rank the k best features of a data set."""
+    """Select features of a data set. As JSON, the result is a panel that 'apply' takes."""
     arguments = SimpleNamespace(**locals())
     from fsframework.cli.select import run
+
+    run(arguments)
+
+
+@app.command()
+def apply(
+    panel: Annotated[Path, typer.Argument(metavar="PANEL.json", help="From 'select --output'.", show_default=False)],
+    data: options.Source,
+    target: options.Target = None,
+    event: options.Event = None,
+    groups: options.Groups = None,
+    labels: options.Labels = None,
+    encoding: options.Encoding = "utf-8-sig",
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+    features_in_rows: options.FeaturesInRows = None,
+    sheet: options.Sheet = None,
+    labels_sheet: options.LabelsSheet = None,
+    layer: options.Layer = None,
+    output_format: options.OutputFormat = None,
+    output: options.Output = None,
+) -> None:
+    """Predict new samples with a stored panel, and score it if their target is there."""
+    arguments = SimpleNamespace(**locals())
+    from fsframework.cli.apply import run
 
     run(arguments)
 
@@ -86,8 +115,9 @@ def evaluate(
         list[str] | None, typer.Option("--recipe", metavar="NAME|FILE", help="Repeatable. [default: auto]")
     ] = None,
     k: Annotated[
-        list[str] | None, typer.Option("-k", metavar="N,N,...", help="Counts or fractions of the features.")
+        list[str] | None, typer.Option("-k", metavar="N,N,...", help="Counts or fractions of the features, or auto.")
     ] = None,
+    fdr: options.Fdr = None,
     target: options.Target = None,
     folds: Annotated[int, typer.Option(metavar="N", help="The number of folds.")] = 5,
     repeats: Annotated[int, typer.Option(metavar="N", help="How often to split anew.")] = 1,

@@ -20,8 +20,9 @@ from fsframework.terms.base import walk
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
-    data = inputs.all_rows(inputs.read(arguments.data, arguments, stages), arguments)
-    k = choice_count(inputs.parse_count(arguments.k), data)
+    dataset = inputs.read(arguments.data, arguments, stages)
+    data = inputs.all_rows(dataset, arguments, dataset.checked())
+    k = choice_count(inputs.parse_count(arguments.k), data, stages)
     reports = []
     for stage, chosen, budget, *_ in run_stages(stages, data, k):
         if (objective := stage.solved_objective(data, chosen, budget)) is None:

@@ -11,30 +11,44 @@ from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
-from fsframework.config.recipes import load_recipe, override
+from fsframework.config.recipes import load_recipe, override, set_wherever_known
+from fsframework.estimators.procedure import AUTO
 from fsframework.estimators.recipe_selector import FeatureSelector
 from fsframework.evaluation.comparing import evaluate
+from fsframework.files.writing import check_outputs, write_atomically
 from fsframework.judging.problems import distinct_names
 from fsframework.output.summary import versions
-from fsframework.output.writing import check_outputs, write_atomically
 
 
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     output_format = chosen_format(arguments.output_format, arguments.output)
-    recipes = arguments.recipes or ["auto"]
+    recipes = [
+        *(arguments.recipes or ()),
+        *["fdr"] * (arguments.fdr is not None and "fdr" not in (arguments.recipes or ())),
+    ]
+    recipes = recipes or ["auto"]
     stages = dict(
         zip(distinct_names([Path(recipe).stem for recipe in recipes]), map(load_recipe, recipes), strict=True)
     )
     every_stage = [stage for each in stages.values() for stage in each]
     for key, value in inputs.parse_settings(arguments.settings).items():  # a setting need not suit every recipe
         override(every_stage, key, value)
-    counts = [inputs.parse_count(text) for given in arguments.k or () for text in given.split(",")]
+    if arguments.fdr is not None:
+        set_wherever_known(every_stage, "fdr", arguments.fdr)
+    given = [inputs.parse_count_or_auto(text) for texts in arguments.k or () for text in texts.split(",")]
+    counts = [count for count in given if count != AUTO]
     datasets = [inputs.read(source, arguments, every_stage) for source in arguments.data]
     keep = inputs.kept_features(arguments, datasets[0])
-    selectors = {
-        name: FeatureSelector(recipe=each, keep=keep, **inputs.data_options(arguments)) for name, each in stages.items()
-    }
+    selectors, options = {}, {"keep": keep, **inputs.data_options(arguments)}
+    for name, each in stages.items():
+        if counts or not given or each[-1].chooses_count:
+            selectors[name] = FeatureSelector(recipe=each, **options)
+        if AUTO in given and not each[-1].chooses_count:
+            selectors[f"{name}, k auto"] = FeatureSelector(AUTO, each, **options)
+    if AUTO in given or any(stage.chooses_count for stage in every_stage):
+        for dataset in datasets:
+            inputs.require_groups(dataset)
     check_outputs([arguments.output, arguments.report], inputs.input_files(arguments, datasets, recipes, every_stage))
     protocol = (
         f"{arguments.repeats} x {arguments.folds} "
@@ -67,7 +81,7 @@ def run(arguments: SimpleNamespace) -> None:
             text = _tables(results)
     emit(text, output_format, arguments.output)
     if arguments.report:
-        from fsframework.output.page import evaluation_report
+        from fsframework.output.evaluation_page import evaluation_report
 
         notes = [protocol, *(note for dataset in datasets for note in dataset.notes)]
         page = evaluation_report(results=results, notes=notes, recipes=described, options=options)

@@ -12,8 +12,11 @@ import numpy as np
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.config.building import describe
 from fsframework.config.registry import run_plugin_file
+from fsframework.data.features import Features
 from fsframework.data.preparing import training_data
+from fsframework.data.targets import Targets
 from fsframework.data.training import Data
+from fsframework.estimators.procedure import AUTO
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
 from fsframework.selection.stage import Stage
@@ -37,6 +40,20 @@ def parse_count(text: str | None) -> int | float | None:
         return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
     except ValueError:
         raise InputError(f"-k must be a whole number or a fraction such as 0.3, not {text!r}.") from None
+
+
+def parse_count_or_auto(text: str | None) -> int | float | str | None:
+    return AUTO if text is not None and text.strip().lower() == AUTO else parse_count(text)
+
+
+def require_groups(dataset: Dataset) -> None:
+    """For a rate, a chosen count or a score, the rows of one patient must not pass for independent evidence."""
+    if dataset.repeated_ids and dataset.groups is None:
+        name = dataset.repeated_ids[0]
+        raise InputError(
+            f"Some rows have the same {name!r}, so they are not independent. Say --groups {name!r}, or if they are "
+            f"independent, --ignore {name!r}."
+        )
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
@@ -123,9 +140,9 @@ def data_options(arguments: SimpleNamespace) -> dict[str, Any]:
     return {"class_weight": arguments.class_weight, "feature_groups": arguments.feature_groups}
 
 
-def all_rows(dataset: Dataset, arguments: SimpleNamespace) -> Data:
-    """All rows of a data set, as a training set."""
-    table, targets = dataset.checked()
+def all_rows(dataset: Dataset, arguments: SimpleNamespace, rows: tuple[Features, Targets]) -> Data:
+    """The checked rows of a data set, as a training set."""
+    table, targets = rows
     data = training_data(table, targets, keep=kept_features(arguments, dataset), **data_options(arguments))
     if len(table.with_empty_cells):
         note(

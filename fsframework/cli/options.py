@@ -30,6 +30,13 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 LabelsSheet = Annotated[str | None, Option(metavar="NAME", help="The sheet that holds the targets.")]
 TaskName = Annotated[str, Option("--task", metavar="TASK", help="auto, classes, multilabel, regression or survival.")]
 Count = Annotated[str | None, Option("-k", metavar="N", help="A number of features, or a fraction such as 0.3.")]
+CountOrAuto = Annotated[
+    str | None,
+    Option("-k", metavar="N|auto", help="A number of features, a fraction, or the fewest that predict well."),
+]
+Fdr = Annotated[
+    float | None, Option(metavar="Q", help="In place of -k, select what can be claimed at this false discovery rate.")
+]
 Recipe = Annotated[str, Option(metavar="NAME|FILE", help="A registered recipe or a TOML file.")]
 Settings = Annotated[
     list[str] | None,
@@ -42,7 +49,7 @@ FeatureGroups = Annotated[
 Event = Annotated[str | None, Option(metavar="NAME", help="The 0/1 column of events. --target is then the time.")]
 Adjust = Annotated[list[str] | None, Option(metavar="NAME", help="A column to adjust for, beside the k. Repeatable.")]
 Offset = Annotated[str | None, Option(metavar="NAME", help="A column to add to the predictions, such as log exposure.")]
-Groups = Annotated[str | None, Option(metavar="NAME", help="A column whose rows stay in one fold or resample.")]
+Groups = Annotated[str | None, Option(metavar="NAME", help="The column of patients, if some have several rows.")]
 Layer = Annotated[str | None, Option(metavar="NAME", help="The layer of an h5ad file, or raw.")]
 ClassWeight = Annotated[str | None, Option(metavar="balanced", help="Give every class the same total weight.")]
 SampleWeight = Annotated[str | None, Option(metavar="NAME", help="The column that holds each row's weight.")]

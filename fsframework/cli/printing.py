@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from fsframework.base.errors import InputError
 from fsframework.base.safe_text import printable, utf8
 from fsframework.cli.options import Format
-from fsframework.output.writing import write_atomically
+from fsframework.files.writing import write_atomically
 
 _OTHER_FORMATS = ("xlsx", "xls", "tsv", "parquet", "arff", "mat", "npz", "h5ad", "gz", "html", "pdf")
 

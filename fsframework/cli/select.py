@@ -1,7 +1,8 @@
 """``fsframework select``."""
 
-from dataclasses import replace
+import warnings
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +12,13 @@ from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
-from fsframework.config.recipes import load_recipe
 from fsframework.data.training import Data
+from fsframework.estimators.procedure import Procedure, stages_for
 from fsframework.files.dataset import Dataset
-from fsframework.output.summary import feature_rows, feature_table, versions
-from fsframework.output.writing import check_outputs, write_atomically
-from fsframework.problem.grouping import on_features
-from fsframework.selection.counts import choice_count
-from fsframework.selection.outcome import Selection, feature_weights
-from fsframework.selection.pipeline import run_recipe
-from fsframework.selection.stage import Stage
-from fsframework.solvers.fast.solver import FastSolver
-from fsframework.solvers.path import alpha_max, follow_path
+from fsframework.files.writing import check_outputs, write_atomically
+from fsframework.output.summary import feature_rows, feature_table, set_table, versions
+from fsframework.selection.outcome import Selection
 
-RESULT_VERSION = 1
 _TARGETS = {
     "classes": "{} classes",
     "multilabel": "{} labels",
@@ -36,74 +30,110 @@ _TARGETS = {
 def run(arguments: SimpleNamespace) -> None:
     inputs.run_plugins(arguments)
     output_format = chosen_format(arguments.output_format, arguments.output)
-    stages = load_recipe(arguments.recipe, inputs.parse_settings(arguments.settings))
-    k = inputs.parse_count(arguments.k)
+    k, settings = inputs.parse_count_or_auto(arguments.k), inputs.parse_settings(arguments.settings)
+    stages = stages_for(
+        arguments.recipe, settings, k, arguments.fdr, random_state=arguments.seed, n_jobs=arguments.jobs
+    )
     dataset = inputs.read(arguments.data, arguments, stages)
     check_outputs(
         [arguments.output, arguments.report], inputs.input_files(arguments, [dataset], [arguments.recipe], stages)
     )
-    data = inputs.all_rows(dataset, arguments)
-    selection = run_recipe(stages, data, choice_count(k, data))
-
-    names, targets = data.table.names, _TARGETS[data.task].format(data.n_targets)
-    inputs.note(
-        "Selected %d of %d features for %s with the recipe %s.",
-        *(len(selection.selected), len(names), targets, arguments.recipe),
+    rows, options = (
+        dataset.checked(),
+        {"keep": inputs.kept_features(arguments, dataset), **inputs.data_options(arguments)},
     )
+    procedure = Procedure(stages, options, k, rows[1].task, arguments.seed or 0, arguments.jobs)
+    if procedure.chooses_count:
+        inputs.require_groups(dataset)
+    data = inputs.all_rows(dataset, arguments, rows)
+    with warnings.catch_warnings(record=True) as caught:
+        selection = procedure.select(*rows, data)
+    doubts = list(dict.fromkeys(str(warning.message) for warning in caught))
+    for doubt in doubts:
+        inputs.note("Warning: %s", doubt)
+    rule = _rule(procedure)
+    _say_what_was_selected(data, selection, rule or f" with the recipe {arguments.recipe}")
+
+    model = (
+        _model(arguments, dataset, data, procedure, selection)
+        if output_format == Format.json or arguments.report
+        else None
+    )
+    features = feature_rows(selection, data.table.names, data.target_names)
+    recipe, recorded = {"stages": describe(stages)}, inputs.recorded_options(arguments)
+    match output_format:
+        case Format.csv:
+            text = _csv(selection, features)
+        case Format.json:
+            record = {"recipe": recipe, "options": recorded}
+            text = json_text(_result(dataset, data, selection, features, model) | record | {"versions": versions()})
+        case _:
+            tables = [feature_table(features)] if features else []
+            tables += [set_table(selection.sets)] if selection.sets else []
+            text = "\n".join(table_text(*table) for table in tables)
+    emit(text, output_format, arguments.output)
+    if arguments.report:
+        from fsframework.cli.selection_report import complete
+        from fsframework.output.selection_page import Findings, selection_report
+
+        findings = Findings(dataset.name, dataset.notes, doubts, rule, data, selection, recipe, recorded, model)
+        complete(findings, procedure, dataset, arguments.resamples)
+        write_atomically(arguments.report, selection_report(findings))
+
+
+def _rule(procedure: Procedure) -> str:
+    """How the count was chosen, if the data chose it."""
+    if procedure.searches_for_k:
+        return ", the fewest that predict as well as any number"
+    rate = getattr(procedure.stages[-1], "fdr", None)
+    return "" if rate is None else f" at a false discovery rate of {rate}"
+
+
+def _say_what_was_selected(data: Data, selection: Selection, rule: str) -> None:
+    targets = _TARGETS[data.task].format(data.n_targets)
+    inputs.note("Selected %d of %d features for %s%s.", len(selection.selected), data.table.shape[1], targets, rule)
     if groups := selection.selected_groups:
         inputs.note("They are the members of %d of %d groups.", len(groups), len(data.choices))
+    if selection.sets:
+        inputs.note("%d further effect(s) lie in sets of features that cannot be told apart.", len(selection.sets))
     if inactive := int(selection.inactive.sum()):
         inputs.note(
             "%d of them have no weight in the model, and are ordered by how near they are to entering it.",
             inactive,
         )
-    rows = feature_rows(selection, names, data.target_names)
-    match output_format:
-        case Format.csv:
-            columns = ["rank", "feature", "score", *["group"] * bool(groups)]
-            text = csv_text([columns, *([row[column] for column in columns] for row in rows)])
-        case Format.json:
-            figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value)}
-            header = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": rows}
-            record = {"recipe": {"stages": describe(stages)}, "options": inputs.recorded_options(arguments)}
-            if groups:
-                named = {str(name): [names[j] for j in members] for name, members in groups.items()}
-                header["groups"] = [{"group": name, "features": members} for name, members in named.items()]
-            text = json_text(header | record | {"diagnostics": figures, "versions": versions()})
-        case _:
-            text = table_text(*feature_table(rows))
-    emit(text, output_format, arguments.output)
-    if arguments.report:
-        write_atomically(arguments.report, _report(arguments, dataset, data, stages, selection))
 
 
-def _report(arguments: SimpleNamespace, dataset: Dataset, data: Data, stages: list[Stage], selection: Selection) -> str:
-    from fsframework.estimators.recipe_selector import FeatureSelector
-    from fsframework.evaluation.resampling import stability
-    from fsframework.output.page import selection_report
+def _model(arguments: SimpleNamespace, dataset: Dataset, data: Data, procedure: Procedure, selection: Selection) -> Any:
+    """A selection is worth keeping even if its model is too large."""
+    from fsframework.panels.panel import Panel, names_of
 
-    k, path, frequencies = len(selection.selected_groups or selection.selected), None, None
-    objective = stages[0].solved_objective(data, data.keep, k - data.n_kept)
-    if objective is not None and objective.alpha > 0:
-        largest = max(alpha_max(objective)[0], objective.alpha)
-        path = follow_path(objective, FastSolver(), np.geomspace(largest, objective.alpha / 2, 25).tolist())
-        path = [on_features(objective, solution) for solution in path]
-        path = [replace(solution, weights=feature_weights(data, solution.weights)) for solution in path]
-    if arguments.resamples > 1:
-        keep = inputs.kept_features(arguments, dataset)
-        selector = FeatureSelector(k, stages, keep=keep, task=data.task, **inputs.data_options(arguments))
-        try:
-            frequencies = stability(selector, dataset, n_resamples=arguments.resamples)
-        except InputError as error:
-            inputs.note("The report has no selection frequencies, because a resample failed: %s", error)
-    return selection_report(
-        name=dataset.name,
-        notes=dataset.notes,
-        selection=selection,
-        feature_names=data.table.names,
-        target_names=data.target_names,
-        recipe={"stages": describe(stages)},
-        options=inputs.recorded_options(arguments),
-        path=path,
-        stability=frequencies,
-    )
+    try:
+        panel = Panel.of_rows(data.table, data.targets, selection.selected, procedure.stages)
+    except InputError as error:
+        inputs.note("Warning: The result holds no model. %s", error)
+        return None
+    target = arguments.target if arguments.target and data.task == "multilabel" else names_of(dataset.y)
+    return panel.with_names(target, names_of(dataset.groups), names_of(dataset.offset)).model
+
+
+def _csv(selection: Selection, features: list[dict[str, Any]]) -> str:
+    columns = ["rank", "feature", "score", *["group"] * bool(selection.selected_groups)]
+    columns += ["probability"] * (selection.probabilities is not None) + ["q_value"] * (selection.q_values is not None)
+    for names, probability in selection.sets or ():
+        inputs.note("At least one of %s, with a probability of %.2f.", ", ".join(names), probability)
+    return csv_text([columns, *([row[column] for column in columns] for row in features)])
+
+
+def _result(
+    dataset: Dataset, data: Data, selection: Selection, features: list[dict[str, Any]], model: Any
+) -> dict[str, Any]:
+    from fsframework.panels.panel import RESULT_VERSION
+
+    result = {"version": RESULT_VERSION, "data": dataset.name, "task": data.task, "features": features}
+    if groups := selection.selected_groups:
+        named = {str(name): [data.table.names[j] for j in members] for name, members in groups.items()}
+        result["groups"] = [{"group": name, "features": members} for name, members in named.items()]
+    if selection.sets is not None:
+        result["sets"] = [each._asdict() for each in selection.sets]
+    figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value) or name == "k_search"}
+    return result | {"model": model and model.model_dump(), "diagnostics": figures}

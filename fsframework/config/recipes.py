@@ -84,3 +84,11 @@ def override(stages: list[Stage], key: str, value: Any) -> None:
         raise RecipeError(f"params: the recipe has no {key!r}. {nearest_hint(key, valid)}")
     for term in having:
         set_parameter(term, parameter, value, f"params: {name}")
+
+
+def set_wherever_known(stages: list[Stage], parameter: str, value: Any) -> bool:
+    """Set a parameter in every term that has it, and say whether there is one."""
+    having = [term for term in walk(stages) if parameter in term.get_params(deep=False)]
+    for term in having:
+        set_parameter(term, parameter, value, term_name(term))
+    return bool(having)

@@ -53,7 +53,7 @@ def checked_rows(
             raise InputError(f"X has {n} rows but {name} has {length}.")
     r = len(targets.names)
     require_memory(6 * d * r, f"A model of {d:,} features and {r:,} classes or labels")
-    targets = replace(targets, groups=None if groups is None else _group_numbers(groups), covariates=covariates)
+    targets = replace(targets, groups=None if groups is None else group_numbers(groups), covariates=covariates)
     return features, targets.with_offset(by_row["offset"]).weighted(by_row["sample_weight"])
 
 
@@ -129,7 +129,7 @@ def require_same_index(X: Any, other: Any, name: str) -> None:
         )
 
 
-def _group_numbers(groups: Any) -> Array:
+def group_numbers(groups: Any) -> Array:
     from pandas import factorize
 
     numbers: Array = factorize(np.asarray(groups), sort=True)[0]

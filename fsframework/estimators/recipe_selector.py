@@ -16,21 +16,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.config.building import describe
-from fsframework.config.recipes import load_recipe
 from fsframework.config.registry import registry
 from fsframework.data.annotated import is_annotated, with_variables
 from fsframework.data.features import Features
 from fsframework.data.frames import as_pandas, is_numeric
-from fsframework.data.preparing import training_data
-from fsframework.data.training import Data
+from fsframework.data.targets import Targets
 from fsframework.data.validation import checked_rows
-from fsframework.selection.counts import choice_count
-from fsframework.selection.pipeline import run_recipe
+from fsframework.estimators.procedure import Procedure, stages_for
 from fsframework.selection.stage import Stage
 from fsframework.terms.base import implied_task, term_name, walk
 
 _DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights", "feature_groups")
-_LATER_RESULTS = ("selected_groups_", "group_members_", "encoded_weights_", "near_copies_", "_layer", "_is_mixed")
+_LATER_RESULTS = (
+    *("selected_groups_", "group_members_", "encoded_weights_", "near_copies_", "probabilities_", "q_values_", "sets_"),
+    *("_layer", "_is_mixed"),
+)
 
 
 class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,6 +50,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         covariates: Any = None,
         offset: Any = None,
         layer: str | None = None,
@@ -64,6 +65,8 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         y : array of shape (n,) or (n, r)
             Classes, 0/1 or -1/+1 labels, real values, or events and times.
         sample_weight : array of shape (n,), optional
+        groups : array of shape (n,), optional
+            The patient, or other unit, of each row. It counts where the number of features is chosen from the data.
         covariates : column or frame of any types, or names of features, optional
             What to adjust for, such as age or batch. They do not count towards k.
         offset : array of shape (n,) or (n, r), optional
@@ -73,13 +76,17 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """
         stages = self.stages()
         by_row = {"covariates": covariates, "offset": offset, "layer": layer}
-        rows = checked_rows(X, y, implied_task(stages, self.task), sample_weight, **by_row)
-        return self._fit_stages(
-            X, layer, training_data(*rows, **self.data_options()), stages, self.n_features_to_select
-        )
+        rows = checked_rows(X, y, implied_task(stages, self.task), sample_weight, groups, **by_row)
+        return self._fit_rows(X, layer, rows, self.procedure(stages))
 
-    def _fit_stages(self, X: Any, layer: str | None, data: Data, stages: list[Stage], k: Any) -> Self:
-        selection = run_recipe(stages, data, choice_count(k, data))
+    def procedure(self, stages: list[Stage]) -> Procedure:
+        """What `fit` does, with these stages."""
+        seed, n_jobs = getattr(self, "random_state", None) or 0, getattr(self, "n_jobs", None)
+        return Procedure(stages, self.data_options(), self.n_features_to_select, self.task, seed, n_jobs)
+
+    def _fit_rows(self, X: Any, layer: str | None, rows: tuple[Features, Targets], procedure: Procedure) -> Self:
+        data = procedure.prepare(*rows)
+        selection = procedure.select(*rows, data)
         is_frame = hasattr(X, "columns") and not isinstance(X, Features)
         validate_data(self, X if is_frame else data.table.values, skip_check_array=True)
         # scikit-learn records only names that are text. Numbers are names too, unless they just count the columns.
@@ -90,7 +97,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.group_members_ = selection.selected_groups
         self.selected_groups_ = None if self.group_members_ is None else list(self.group_members_)
         self.task_, self.target_names_ = data.task, data.target_names
-        self.recipe_ = {"stages": describe(stages)}
+        self.recipe_ = {"stages": describe(procedure.stages)}
         self._layer, self._is_mixed = layer, is_frame and not is_numeric(X)
         return self
 
@@ -163,15 +170,19 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class FeatureSelector(RecipeSelector):
-    """Select exactly k features with any recipe.
+    """Select features with any recipe: exactly k, as few as predict well, or those that can be claimed.
 
     Parameters
     ----------
-    n_features_to_select : int, float or None
-        A count, or a fraction of the features (rounded half up, at least 1). None means
-        ``min(50, max(1, d // 2))``.
+    n_features_to_select : int, float, "auto" or None
+        A count, or a fraction of the features (rounded half up, at least 1). "auto" takes the fewest that predict as
+        well as any count, within the error of cross-validation. None means ``min(50, max(1, d // 2))``. For a recipe
+        that chooses its own count, it is a limit, and None sets none.
     recipe : str, Path, dict, Stage or list of stages
         A registered name, a TOML file, the same as a dict, or objects.
+    fdr : float, optional
+        In place of a count, select the features that can be claimed at this false discovery rate, possibly none.
+        The default recipe then gives way to the recipe ``fdr``.
     params : dict, optional
         Overrides of the recipe, such as ``{"class_laplacian.strength": 2}``. A search can also set one of
         them as ``params__class_laplacian.strength``.
@@ -186,6 +197,10 @@ class FeatureSelector(RecipeSelector):
     standardize : bool
         Z-score the columns internally. ``transform`` always returns the caller's own values.
     task : {"auto", "classes", "multilabel", "regression", "survival"}
+    random_state : int, optional
+        The seed of the folds for "auto", and of every stage that has one. Without it, the result is as repeatable.
+    n_jobs : int, optional
+        For those folds, and for every stage that has jobs. It never changes the result.
 
     Attributes
     ----------
@@ -207,6 +222,10 @@ class FeatureSelector(RecipeSelector):
     near_copies_ : dict or None
         From a selected feature's name to those of the unselected features that it stands for, nearest first. None if
         no stage looks for them.
+    probabilities_, q_values_ : ndarray of shape (d,), or None
+        With ``fdr``, each feature's probability of having an effect, and the least rate at which it is selected.
+    sets_ : list of FeatureSet, or None
+        With ``fdr``, the sets of unselected features that hold an effect, but cannot be told apart.
     chosen_by_ : ndarray of shape (k,)
         The name of the stage that chose each selected feature, or ``keep``, ``redundant`` or ``constant``.
     inactive_ : ndarray of shape (k,)
@@ -222,9 +241,10 @@ class FeatureSelector(RecipeSelector):
 
     def __init__(
         self,
-        n_features_to_select: int | float | None = None,
+        n_features_to_select: int | float | str | None = None,
         recipe: Any = "auto",
         *,
+        fdr: float | None = None,
         params: Mapping[str, Any] | None = None,
         keep: Any = None,
         penalty_weights: Any = None,
@@ -232,9 +252,12 @@ class FeatureSelector(RecipeSelector):
         class_weight: Any = None,
         standardize: bool = True,
         task: str = "auto",
+        random_state: int | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
         self.recipe = recipe
+        self.fdr = fdr
         self.params = params
         self.keep = keep
         self.penalty_weights = penalty_weights
@@ -242,9 +265,12 @@ class FeatureSelector(RecipeSelector):
         self.class_weight = class_weight
         self.standardize = standardize
         self.task = task
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def stages(self) -> list[Stage]:
-        return load_recipe(self.recipe, self.params)
+        shared = {"random_state": self.random_state, "n_jobs": self.n_jobs}
+        return stages_for(self.recipe, self.params, self.n_features_to_select, self.fdr, **shared)
 
     def set_params(self, **parameters: Any) -> Self:
         overrides = {

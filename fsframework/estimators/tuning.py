@@ -16,7 +16,7 @@ from fsframework.data.validation import checked_rows
 from fsframework.estimators.recipe_selector import RecipeSelector
 from fsframework.judging.judges import Judge, make_judge
 from fsframework.judging.problems import Problem, Split
-from fsframework.judging.workers import run_jobs
+from fsframework.runtime.workers import run_jobs
 from fsframework.selection.counts import feature_counts
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
@@ -32,7 +32,8 @@ class FeatureSelectorCV(RecipeSelector):
     Parameters
     ----------
     n_features_to_select : int, float or list of them, optional
-        The candidates, as for the ``k`` of `evaluate`. Of equal scores, the fewest features win.
+        The candidates, as for the ``k`` of `evaluate`. Of equal scores, the fewest features win. With "auto", the
+        count for the best parameters is then chosen as in `FeatureSelector`.
     recipe, params, keep, penalty_weights, feature_groups, class_weight, standardize, task
         As in `FeatureSelector`, which also lists the other fitted attributes.
     param_grid : dict or list of dicts, optional
@@ -111,9 +112,9 @@ class FeatureSelectorCV(RecipeSelector):
         by_row = {"covariates": covariates, "offset": offset, "layer": layer}
         problem = Problem(*checked_rows(X, y, implied_task(recipes, self.task), sample_weight, groups, **by_row))
         data = training_data(problem.features, problem.targets, **self.data_options())
-        counts = [
-            count for count in feature_counts(self.n_features_to_select, len(data.choices)) if count >= data.n_kept
-        ]
+        searches_for_k = self.procedure(recipes[0]).searches_for_k
+        candidates = None if searches_for_k else self.n_features_to_select
+        counts = [count for count in feature_counts(candidates, len(data.choices)) if count >= data.n_kept]
         if not counts:
             raise InputError(f"keep names {data.n_kept} features, which is more than any n_features_to_select.")
         splits = problem.splits(self.cv, self.n_repeats, self.random_state)
@@ -140,7 +141,11 @@ class FeatureSelectorCV(RecipeSelector):
             "mean_score": means.ravel(),
             "std_score": scores.std(axis=0).ravel(),
         }
-        return self._fit_stages(X, layer, data, recipes[candidate], self.n_features_)
+        best = self.procedure(recipes[candidate])
+        rows = problem.features, problem.targets
+        self._fit_rows(X, layer, rows, best if searches_for_k else replace(best, k=self.n_features_))
+        self.n_features_ = len(self.selected_groups_ or self.selected_)
+        return self
 
 
 def _score_grid(

@@ -14,6 +14,7 @@ from fsframework.base.errors import InputError
 from fsframework.data.groups import FeatureGroups
 from fsframework.evaluation.selecting import (
     check_class_weights,
+    chooses_count,
     groups_of,
     kept_by_any,
     own_count,
@@ -22,12 +23,11 @@ from fsframework.evaluation.selecting import (
     selections,
     shared_class_weight,
     stages_of,
-    takes_a_count,
 )
 from fsframework.evaluation.statistics import ALL, RANDOM, summarize
 from fsframework.judging.judges import Judge, make_judge
 from fsframework.judging.problems import Problem, Split, distinct_names, make_problems
-from fsframework.judging.workers import run_jobs
+from fsframework.runtime.workers import run_jobs
 from fsframework.selection.counts import feature_counts
 
 
@@ -68,6 +68,7 @@ def evaluate(
     k : int, float or list of them, optional
         Counts or fractions. Counts above a data set's width are skipped. By default, a selector that holds a
         count keeps it, and any other gets those of 10, 20, 30, 50 and 100 that are below the width, or else half of it.
+        A selector that chooses its own count is left to do so, and on each fold its random control has that size.
     cv : int or splitter
         A number of shuffled folds, which are stratified for classes or events and keep ``groups`` whole.
     n_repeats : int
@@ -102,6 +103,7 @@ def evaluate(
     if reference not in [*candidates, ALL, RANDOM]:
         raise InputError(f"reference must be one of {[*candidates, ALL, RANDOM]}, not {reference!r}.")
     selectors, jobs = list(candidates.values()), []
+    choosers = [name for name, selector in candidates.items() if chooses_count(selector, k)]
     class_weight = shared_class_weight(selectors) if class_weight is None else class_weight
     by_row = {"groups": groups, "sample_weight": sample_weight, "covariates": covariates, "offset": offset}
     for dataset, problem in make_problems(X, y, own_task(selectors, task), layer=layer, **by_row).items():
@@ -111,18 +113,18 @@ def evaluate(
         kept = kept_by_any(selectors, problem)
         grouped = {name: groups_of(selector, problem) for name, selector in candidates.items()}
         counts = {name: _counts(selector, k, len(grouped[name] or range(d))) for name, selector in candidates.items()}
-        counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(set().union(*counts.values()))}}
+        fixed = {count for name in candidates if name not in choosers for count in counts[name]}
+        counts |= {ALL: {d: d}, RANDOM: {count: count for count in sorted(fixed)}}
         choices = _shared_choices(grouped, d)
         for fold, split in enumerate(splits):
             order = np.random.default_rng([random_state, fold]).permutation(len(choices))
             control = _Control(choices, np.unique(choices.holding(kept)), order)
             for name in counts:
                 labels = {"dataset": dataset, "selector": name, "fold": fold}
-                jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge))
+                matched = control if name in choosers else None
+                jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge, matched))
     folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
-    is_own_choice = folds.selector.isin([name for name, selector in candidates.items() if not takes_a_count(selector)])
-    chosen = folds.groupby(["dataset", "selector"]).n_selected.transform("mean").round().fillna(folds.k)
-    folds["k"] = folds.k.mask(is_own_choice, chosen).astype(int)
+    folds = _with_chosen_counts(folds, [*candidates, ALL, RANDOM])
     failures = folds[folds.failure != ""]
     if (folds.failure[folds.selector.isin(candidates)] != "").all():
         raise InputError(f"Every selector failed on every fold. The first failure: {failures.failure.iloc[0]}")
@@ -131,6 +133,20 @@ def evaluate(
             f"{name} failed on {rows.fold.nunique()} fold(s) of {dataset}: {rows.failure.iloc[0]}", stacklevel=2
         )
     return folds if per_fold else summarize(folds, reference, has_default_metrics=scoring is None)
+
+
+def _with_chosen_counts(folds: pandas.DataFrame, order: list[str]) -> pandas.DataFrame:
+    """A selector that chooses its count, and the control of its size, get its mean count as their k.
+
+    Where several controls would share a k, the first such selector's stands for all.
+    """
+    chooser = folds.pop("chooser")
+    chosen = folds.n_selected.groupby([folds.dataset, chooser]).transform("mean").round().fillna(folds.k)
+    folds["k"] = folds.k.mask(chooser != "", chosen).astype(int)
+    first = chooser.where(chooser != "").groupby([folds.dataset, folds.selector, folds.k]).transform("first")
+    folds = folds[chooser == first.fillna("")]
+    keys = folds.k, folds.selector.map(order.index), folds.fold, pandas.factorize(folds.dataset)[0]
+    return folds.iloc[np.lexsort(keys)].reset_index(drop=True)
 
 
 @dataclass
@@ -144,6 +160,9 @@ class _Control:
     def first(self, count: int) -> Array:
         others = self.order[~np.isin(self.order, self.kept)]
         return self.choices.columns(np.concatenate([self.kept, others[: max(count - len(self.kept), 0)]]))
+
+    def of_size(self, n_features: int) -> Array:
+        return self.first(len(self.order))[:n_features]
 
 
 def _shared_choices(grouped: Mapping[str, FeatureGroups | None], d: int) -> FeatureGroups:
@@ -177,7 +196,7 @@ def _label(selector: Any) -> str:
 
 def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:
     """The count to set for each k of the result. None leaves the selector's own."""
-    if not takes_a_count(selector):
+    if chooses_count(selector, k):
         return {feature_counts(k, n_features)[-1]: None}  # `evaluate` corrects k once it is known
     if k is None and (own := own_count(selector, n_features)) is not None:
         return {feature_counts(own, n_features)[-1]: None}
@@ -191,9 +210,11 @@ def _score_fold(
     split: Split,
     counts: Mapping[int, int | None],
     judge: Judge,
+    matched: _Control | None,
 ) -> list[dict[str, Any]]:
+    """For a selector that chooses its count, ``matched`` is scored too, with as many features as that has chosen."""
     train, test = problem.parts(*split)
-    rows, chosen = [], None
+    rows, chosen, labels = [], None, labels | {"chooser": "" if matched is None else labels["selector"]}
     for place, count in enumerate(counts):
         scores, seconds, size, failure = [np.nan] * len(judge.metric_names), np.nan, np.nan, ""
         try:
@@ -204,16 +225,26 @@ def _score_fold(
                 columns, seconds = next(chosen)
             columns, size = np.sort(columns), len(columns)
             scores = judge.scores(train, test, columns)
+            if matched is not None:
+                of_control = judge.scores(train, test, np.sort(matched.of_size(len(columns))))
+                shared = labels | {"selector": RANDOM, "k": count}, len(columns), 0.0
+                rows += _rows(*shared, dict(zip(judge.metric_names, of_control, strict=True)), "", train, test)
         except Exception as error:
             chosen, failure = None, f"{type(error).__name__}: {error}"
-        shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test.y) / len(train.y)}
-        for metric, score in zip(judge.metric_names, scores, strict=True):
-            outcome = {"score": score, **shared, "failure": failure}
-            if not failure and not np.isfinite(score):
-                cause = "hold one class or value" if (test.y == test.y[0]).all() else f"give {score}"
-                outcome |= {
-                    "score": np.nan,
-                    "failure": f"{metric} is undefined: the {len(test.y)} test row(s) {cause}.",
-                }
-            rows.append(labels | {"k": count, "metric": metric} | outcome)
+        by_metric = dict(zip(judge.metric_names, scores, strict=True))
+        rows += _rows(labels | {"k": count}, size, seconds, by_metric, failure, train, test)
+    return rows
+
+
+def _rows(
+    labels: dict[str, Any], size: float, seconds: float, scores: dict[str, float], failure: str, *parts: Problem
+) -> list[dict[str, Any]]:
+    (train, test), rows = parts, []
+    shared = {"n_selected": size, "fit_time": seconds, "test_share": len(test.y) / len(train.y), "failure": failure}
+    for metric, score in scores.items():
+        row = labels | {"metric": metric, "score": score} | shared
+        if not failure and not np.isfinite(score):
+            cause = "hold one class or value" if (test.y == test.y[0]).all() else f"give {score}"
+            row |= {"score": np.nan, "failure": f"{metric} is undefined: the {len(test.y)} test row(s) {cause}."}
+        rows.append(row)
     return rows

@@ -11,7 +11,7 @@ from fsframework.base.errors import InputError
 from fsframework.data.validation import counted_rows
 from fsframework.evaluation.selecting import check_class_weights, own_task, resolved, selections
 from fsframework.judging.problems import Problem, make_problem
-from fsframework.judging.workers import run_jobs
+from fsframework.runtime.workers import run_jobs
 
 _Z_95 = 1.96
 

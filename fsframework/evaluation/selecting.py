@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, get_args
 
@@ -17,33 +17,23 @@ from fsframework.base.errors import InputError
 from fsframework.data.features import default_names
 from fsframework.data.group_input import as_feature_groups
 from fsframework.data.groups import FeatureGroups
-from fsframework.data.preparing import training_data
+from fsframework.estimators.procedure import AUTO, Procedure
 from fsframework.estimators.recipe_selector import FeatureSelector, RecipeSelector
 from fsframework.judging.problems import Problem
-from fsframework.selection.counts import choice_count
-from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 from fsframework.terms.base import implied_task
 
 _COUNT_PARAMETERS = ("n_features_to_select", "k", "max_features")
 
 
-@dataclass
-class ResolvedRecipe:
-    """A selector's stages as objects, so that a worker needs neither its files nor its registrations."""
-
-    stages: list[Stage]
-    options: dict[str, Any]
-    own_count: Any
-    task: str
-
-
 def resolved(selector: Any) -> Any:
-    """A `ResolvedRecipe` for a recipe or one of our selectors. Any other selector stays as it is."""
+    """A `Procedure` for a recipe or one of our selectors. Any other selector stays as it is."""
+    if isinstance(selector, Procedure):
+        return selector
     if not hasattr(selector, "fit"):
         selector = FeatureSelector(recipe=selector)
     if isinstance(selector, RecipeSelector) and not hasattr(selector, "cv"):
-        return ResolvedRecipe(selector.stages(), selector.data_options(), selector.n_features_to_select, selector.task)
+        return selector.procedure(selector.stages())
     if not hasattr(_last_step(selector), "get_support"):
         raise InputError(f"{type(selector).__name__} is not a feature selector: it has no get_support().")
     return selector
@@ -54,14 +44,14 @@ def selections(selector: Any, problem: Problem, counts: Sequence[int | None]) ->
 
     ``problem`` holds only the training rows.
     """
-    if isinstance(selector, ResolvedRecipe):
+    if isinstance(selector, Procedure):
         started = perf_counter()
-        data = training_data(problem.features, problem.targets, **selector.options)
+        data = selector.prepare(problem.features, problem.targets)
         spent = perf_counter() - started
         for count in counts:  # graphs, paths and orders stay with the data, so later counts reuse them
             started = perf_counter()
-            k = choice_count(selector.own_count if count is None else count, data)
-            selected = run_recipe(selector.stages, data, k).selected
+            procedure = selector if count is None else replace(selector, k=count)
+            selected = procedure.select(problem.features, problem.targets, data).selected
             spent += perf_counter() - started
             yield selected, spent
         return
@@ -78,7 +68,7 @@ def stages_of(selectors: Iterable[Any]) -> list[Stage]:
     """Of those among some selectors that are ours."""
     stages: list[Stage] = []
     for last in map(_last_step, selectors):
-        if isinstance(last, ResolvedRecipe):
+        if isinstance(last, Procedure):
             stages += last.stages
         elif isinstance(last, RecipeSelector):
             stages += last.stages()
@@ -91,7 +81,7 @@ def _last_step(selector: Any) -> Any:
 
 def _options(selector: Any) -> dict[str, Any]:
     """The data options of one of our selectors, also at the end of a pipeline."""
-    if isinstance(selector, ResolvedRecipe):
+    if isinstance(selector, Procedure):
         return selector.options
     last = _last_step(selector)
     return last.data_options() if isinstance(last, RecipeSelector) else {}
@@ -103,6 +93,8 @@ def _row_arguments(selector: Any, problem: Problem) -> dict[str, Any]:
     # These two pass what they are given on to their estimator.
     taker = last.estimator if type(last) in (RFE, SelectFromModel) else last
     prefix = "" if last is selector else f"{selector.steps[-1][0]}__"
+    if isinstance(last, RecipeSelector) and problem.targets.groups is not None:
+        arguments[f"{prefix}groups"] = problem.targets.groups
     for name in ("sample_weight", "covariates", "offset"):
         if (given := getattr(problem.targets, name)) is None:
             continue
@@ -113,18 +105,24 @@ def _row_arguments(selector: Any, problem: Problem) -> dict[str, Any]:
     return arguments
 
 
-def takes_a_count(selector: Any) -> bool:
-    """Whether the number of features can be set. Otherwise the selector chooses it."""
-    parameters = (
-        _COUNT_PARAMETERS if isinstance(selector, ResolvedRecipe) else _last_step(selector).get_params(deep=False)
-    )
-    return any(name in parameters for name in _COUNT_PARAMETERS)
+def chooses_count(selector: Any, k: Any) -> bool:
+    """Whether a selector decides on the number of features itself, given the ``k`` of `evaluate`."""
+    last = _last_step(selector)
+    if isinstance(last, Procedure | RecipeSelector):
+        return (last if isinstance(last, Procedure) else last.procedure(last.stages())).chooses_count
+    parameters = last.get_params(deep=False)
+    counts = [parameters[name] for name in _COUNT_PARAMETERS if name in parameters]
+    if not counts:
+        return True
+    # As SelectFromModel does if it is given a threshold, and SequentialFeatureSelector if it is given a tolerance.
+    has_a_rule = parameters.get("threshold", parameters.get("tol")) is not None
+    return k is None and has_a_rule and counts[0] in (None, AUTO)
 
 
 def own_count(selector: Any, n_features: int) -> Any:
     """The number of features, or the candidates, that a selector holds. None if it holds none."""
-    if isinstance(selector, ResolvedRecipe):
-        return selector.own_count
+    if isinstance(selector, Procedure):
+        return selector.k
     last = _last_step(selector)
     for name in _COUNT_PARAMETERS:
         value: Any = getattr(last, name, None)

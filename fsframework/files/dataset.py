@@ -1,6 +1,6 @@
 """What `load` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ class Dataset:
     covariates : pandas.DataFrame or None
         The columns to adjust for.
     offset : pandas.Series or None
+    repeated_ids : list of str
+        The columns that seem to name a patient, and give one several rows.
     """
 
     X: Any = field(repr=False)
@@ -56,6 +58,7 @@ class Dataset:
     categories: dict[str, list[str]] = field(default_factory=dict, repr=False)
     covariates: Any = field(default=None, repr=False)
     offset: Any = field(default=None, repr=False)
+    repeated_ids: list[str] = field(default_factory=list, repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
@@ -63,9 +66,15 @@ class Dataset:
     @property
     def table(self) -> Any:
         """A dense X as a DataFrame with one column for each feature, in which categories have their own type."""
+        return self.columns(None)
+
+    def columns(self, names: Collection[str] | None) -> Any:
+        """As `table`, but only with those of some features that there are."""
         import pandas as pd
 
         features = self._features()
+        if names is not None:
+            features = features.columns(np.flatnonzero([name in names for name in features.names]))
         frame = pd.DataFrame(features.dense_columns(np.arange(features.shape[1])), self.y.index, features.names)
         for j, levels in features.levels.items():
             frame.isetitem(j, pd.Categorical.from_codes(frame.iloc[:, j].fillna(-1).astype(int), levels))

@@ -1,7 +1,8 @@
 """The one reader: choose a format by the file's suffix, and report what was read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from os import PathLike
@@ -116,14 +117,10 @@ def load(
     >>> X.shape
     (178, 13)
     """
+    from fsframework.files.tables.assembling import assemble
+
     if task not in (tasks := ("auto", *get_args(Task))):
         raise InputError(f"Unknown task {task!r}. {nearest_hint(str(task), tasks)}")
-    if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    if not (isinstance(source, str | PathLike) or is_annotated(source)):
-        raise InputError(
-            f"load takes a path, an AnnData object or a bundled data set's name, not a {type(source).__name__}."
-        )
     request = Request(
         target=_as_names(target),
         features_in_rows=features_in_rows,
@@ -140,15 +137,22 @@ def load(
         task=task,
         sheet=sheet,
     )
-    labels = source if labels is None and labels_sheet is not None else labels
+    with reading(source):
+        contents, label_table, request = read_contents(source, labels, labels_sheet, request)
+        dataset = contents if isinstance(contents, Dataset) else assemble(contents, request, label_table)
+    _summarize(dataset)
+    return dataset
+
+
+@contextmanager
+def reading(source: Any) -> Iterator[None]:
+    """Turn the system's errors into ones that name the file."""
     try:
-        dataset = _load(source, None if labels is None else Path(labels), labels_sheet, request)
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
     except MemoryError as error:
         raise InputError(f"{source} does not fit in memory. {error}".strip()) from error
-    _summarize(dataset)
-    return dataset
 
 
 def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -157,10 +161,20 @@ def _as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def _load(source: Any, labels: Path | None, labels_sheet: str | None, request: Request) -> Dataset:
-    from fsframework.files.tables.assembling import assemble
+def read_contents(
+    source: Any, labels_file: Any, labels_sheet: str | None, request: Request
+) -> tuple[Table | Dataset, Table | None, Request]:
+    """What a source holds, with a row for each sample. Then the matching table of labels, and what is left to do."""
     from fsframework.files.tables.joining import join_labels, starts_with_a_sample
 
+    if request.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {request.decimal!r}.")
+    if not (isinstance(source, str | PathLike) or is_annotated(source)):
+        raise InputError(
+            f"load takes a path, an AnnData object or a bundled data set's name, not a {type(source).__name__}."
+        )
+    labels_file = source if labels_file is None and labels_sheet is not None else labels_file
+    labels = None if labels_file is None else Path(labels_file)
     path = Path("cells.h5ad" if is_annotated(source) else source)
     if request.layer is not None and FORMATS.get(_suffix(path)) != "h5ad":
         raise InputError(f"{path.name} is not an h5ad file, so it has no layer {request.layer!r}.")
@@ -179,19 +193,18 @@ def _load(source: Any, labels: Path | None, labels_sheet: str | None, request: R
     if isinstance(contents, Dataset):
         if labels is not None:
             raise InputError(f"{path} has no sample names by which to match the labels in {labels}.")
-        return contents
+        return contents, None, request
     if contents.was_transposed:
         request = replace(request, features_in_rows=False)
     if labels is not None or request.features_in_rows:
         contents, request = _without_ignored_columns(contents, request)
     if labels is None:
-        return assemble(contents.transposed() if request.features_in_rows else contents, request)
+        return contents.transposed() if request.features_in_rows else contents, None, request
     labels_request = replace(request, header=None, sheet=labels_sheet)
     label_table = _read_labels(labels, labels_request)
     if starts_with_a_sample(contents, label_table, request.features_in_rows):
         label_table = _read_labels(labels, replace(labels_request, header=False))
-    features, label_table = join_labels(contents, label_table, request.features_in_rows)
-    return assemble(features, request, label_table)
+    return *join_labels(contents, label_table, request.features_in_rows), request
 
 
 def _without_ignored_columns(table: Table, request: Request) -> tuple[Table, Request]:

@@ -15,6 +15,10 @@ IDENTIFIER_NAME = re.compile(
 )
 # These also name measurements, so such a column is an identifier only if its values agree.
 POSSIBLE_IDENTIFIER_NAME = re.compile(r"sample|patient|subject|name|index|row|no\.?|nr|#|gene|probe", re.I)
+PATIENT_NAME = re.compile(
+    r"(patient|subject|participant|donor|individual|person|animal|mouse)([ _.-]?(id|name|number|no\.?))?|pid|usubjid",
+    re.I,
+)
 # Columns that describe a study's design, and so are a target only if they are named.
 DESIGN_NAME = re.compile(
     r"(is[ _.]?)?(train(ing)?|test|valid(ation)?|holdout)([ _.]?set)?|(sub)?set|split|fold|batch|plate", re.I

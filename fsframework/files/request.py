@@ -8,7 +8,8 @@ from pathlib import Path
 class Request:
     """The arguments of `load`, with column names as tuples.
 
-    ``labels`` arrives as ``label_names`` if it is an XML file, and otherwise as ``has_labels_table``.
+    ``labels`` arrives as ``label_names`` if it is an XML file, and otherwise as ``has_labels_table``. ``wanted``
+    names the columns that a panel looks for, in a file that need not have a target.
     """
 
     target: tuple[str, ...] = ()
@@ -27,6 +28,7 @@ class Request:
     sheet: str | None = None
     label_names: Path | None = None
     has_labels_table: bool = False
+    wanted: tuple[str, ...] = ()
 
     @property
     def roles(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array, hstack, issparse
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import PoissonRegressor, Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
@@ -25,7 +26,15 @@ from fsframework.judging.nearest_neighbor import NearestNeighbor
 from fsframework.judging.problems import Problem, Split
 from fsframework.judging.survival import CoxModel
 from fsframework.runtime.threads import serial_blas
-from fsframework.terms.base import walk
+from fsframework.terms.base import are_counts
+
+# What predicts for a selector that has selected nothing.
+_UNINFORMED = {
+    "classes": DummyClassifier,
+    "multilabel": DummyClassifier,
+    "regression": DummyRegressor,
+    "survival": CoxModel,
+}
 
 
 @dataclass
@@ -51,14 +60,18 @@ class Judge:
         weights = train.targets.weighted(class_weight=self.class_weight).sample_weight
         # Only the weights' ratios count, so that their unit does not change how strongly a model is regularised.
         weights = None if weights is None else weights / weights.mean()
-        X_train, X_test = _inputs(train, test, columns)
+        has_inputs = len(columns) or train.targets.covariates or train.targets.offset is not None
+        X_train, X_test = (
+            _inputs(train, test, columns) if has_inputs else (np.zeros((len(x.y), 1)) for x in (train, test))
+        )
         X_train, X_test = _z_scores(X_train, X_test, weights)
         counted = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
         for_fit = {} if weights is None else {"sample_weight": weights[counted]}
         for_score = {} if test.targets.sample_weight is None else {"sample_weight": test.targets.sample_weight}
         scores = []
         for model in self.models.values():
-            fitted = clone(model).fit(X_train[counted], train.y[counted], **for_fit)
+            model = clone(model) if has_inputs else _UNINFORMED[train.task]()
+            fitted = model.fit(X_train[counted], train.y[counted], **for_fit)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
                 scores += [float(scorer(fitted, X_test, test.y, **for_score)) for scorer in self.scorers.values()]
@@ -67,7 +80,7 @@ class Judge:
 
 def _inputs(train: Problem, test: Problem, columns: Array) -> list[Any]:
     """For both sets of rows, encoded by what the training rows show."""
-    tables = [[part.features.columns(columns) for part in (train, test)]]
+    tables = [[part.features.columns(columns) for part in (train, test)]] if len(columns) else []
     if train.targets.covariates and test.targets.covariates:
         tables.append([train.targets.covariates, test.targets.covariates])
     if train.targets.offset is not None:
@@ -89,7 +102,7 @@ def make_judge(
 
     ``stages`` are those of the selectors. If one has a loss for counts, so has the default model.
     """
-    of_counts = len(problem.targets.names) == 1 and any(getattr(term, "is_for_counts", False) for term in walk(stages))
+    of_counts = are_counts(stages, len(problem.targets.names))
     problem.targets.weighted(class_weight=class_weight)  # a wrong one is refused before any work
     scorers = (
         default_scorers(problem.task, problem.folds_vary(splits), of_counts and model is None)

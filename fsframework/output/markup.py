@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from html import escape
 
 from matplotlib import rc_context
@@ -15,7 +15,7 @@ _LONG_TABLE = 30
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff; max-width: 56rem;
   margin: 0 auto; padding: 1rem 1rem 3rem; overflow-wrap: break-word; }
-h1 { font-size: 1.6rem; line-height: 1.25; }
+h1 { font-size: 1.6rem; line-height: 1.25; margin: .3rem 0 .8rem; }
 h2 { font-size: 1.25rem; margin-top: 2.2rem; border-bottom: 1px solid #ccc; }
 h3 { font-size: 1rem; margin: 1.4rem 0 .4rem; }
 ul { padding-left: 1.3rem; }
@@ -29,6 +29,25 @@ td { max-width: min(28rem, 45vw); }
 .number { text-align: right; }
 td.number { white-space: nowrap; }
 pre { background: #f1f3f5; padding: .8rem; font-size: .85rem; white-space: pre-wrap; }
+.small { font-size: .85rem; color: #444; }
+.warning { border-left: 4px solid #d55e00; background: #fdf1e7; padding: .3rem .6rem; margin: .5rem 0; }
+.sides { display: flex; flex-wrap: wrap; gap: 0 1rem; }
+.sides > :first-child { flex: 1 1 22rem; min-width: 0; }
+.sides img { margin: 0; }
+.sides + section h2 { margin: .4rem 0; }
+dl { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: .3rem .8rem; margin: 0; }
+dt { font-weight: 600; }
+dd { margin: 0; }
+@media screen and (max-width: 40rem) {
+  h1 { font-size: 1.25rem; margin: 0 0 .6rem; }
+  dl, .warning { font-size: .9rem; line-height: 1.35; }
+  .stacks thead, .stacks td:empty { display: none; }
+  .stacks table, .stacks tbody, .stacks tr { display: block; }
+  .stacks tr { border-bottom: 1px solid #e4e4e4; padding: .3rem 0; }
+  .stacks td { display: inline-block; border: 0; padding: 0 .7rem 0 0; max-width: 100%; box-sizing: border-box; }
+  .stacks td:nth-child(-n+2) { font-weight: 600; }
+  .stacks td:nth-child(n+4)::before { content: attr(data-name) " "; color: #595959; }
+}
 @media (max-width: 30rem) { table { font-size: .8rem; } th, td { padding: .2rem .3rem; } }
 @media print {
   body { font-size: 10pt; max-width: none; padding: 0; }
@@ -64,8 +83,23 @@ def section(title: str, *parts: str, level: int = 2) -> str:
     return f"<section>\n<h{level}>{_escaped(title)}</h{level}>\n{body}\n</section>" if body else ""
 
 
-def paragraph(text: str) -> str:
-    return f"<p>{_escaped(text)}</p>"
+def paragraph(text: str, is_small: bool = False) -> str:
+    kind = ' class="small"' * is_small
+    return f"<p{kind}>{_escaped(text)}</p>"
+
+
+def warning(text: str) -> str:
+    return f'<p class="warning">{_escaped(text)}</p>'
+
+
+def facts(texts: Mapping[str, str]) -> str:
+    """A few sentences, each after its heading."""
+    return f"<dl>{''.join(f'<dt>{_escaped(name)}</dt><dd>{_escaped(text)}</dd>' for name, text in texts.items())}</dl>"
+
+
+def side_by_side(*parts: str) -> str:
+    """Or one below the other, on a narrow screen."""
+    return f'<div class="sides">{"".join(f"<div>{part}</div>" for part in parts if part)}</div>'
 
 
 def bullets(texts: Sequence[str]) -> str:
@@ -77,16 +111,25 @@ def code(text: str) -> str:
     return f"<pre>{lines}</pre>"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: Collection[str]) -> str:
-    """A table that scrolls if it does not fit. Columns other than ``text_columns`` are aligned as numbers."""
-    classes = ["" if name in text_columns else ' class="number"' for name in header]
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: Collection[str], stacks: bool = False
+) -> str:
+    """Columns other than ``text_columns`` are aligned as numbers.
+
+    A table that does not fit scrolls. If it ``stacks``, a narrow screen shows each row as a block of named cells.
+    """
+    kinds = [
+        ("" if name in text_columns else ' class="number"') + f' data-name="{_escaped(name)}"' * stacks
+        for name in header
+    ]
 
     def line(tag: str, cells: Sequence[object]) -> str:
-        marked = (f"<{tag}{kind}>{_escaped(cell)}</{tag}>" for kind, cell in zip(classes, cells, strict=True))
+        marked = (f"<{tag}{kind}>{_escaped(cell)}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
         return f"<tr>{''.join(marked)}</tr>\n"
 
     return (
-        f'<div class="table{" long" * (len(rows) > _LONG_TABLE)}"><table>\n<thead>{line("th", header)}</thead>\n'
+        f'<div class="table{" long" * (len(rows) > _LONG_TABLE)}{" stacks" * stacks}"><table>\n'
+        f"<thead>{line('th', header)}</thead>\n"
         f"<tbody>\n{''.join(line('td', row) for row in rows)}</tbody></table></div>"
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.selection.outcome import Selection
+from fsframework.selection.outcome import FeatureSet, Selection
 
 _NAMES_SHOWN = 3
 
@@ -29,6 +29,9 @@ def feature_rows(selection: Selection, feature_names: Sequence[str], target_name
             "chosen_by": str(selection.chosen_by[place]),
             "inactive": bool(selection.inactive[place]),
         }
+        for name, values in (("probability", selection.probabilities), ("q_value", selection.q_values)):
+            if values is not None:
+                row[name] = float(values[j])
         if groups:
             row["group"] = str(groups[selection.ranking[j] - 1])
         if selection.weights is not None:
@@ -48,12 +51,17 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
         "feature": [row["feature"] for row in rows],
         "score": [f"{row['score']:.4g}" for row in rows],
     }
+    if "probability" in rows[0]:
+        del columns["score"]
+    for name, title in (("probability", "probability"), ("q_value", "q-value")):
+        if name in rows[0]:
+            columns[title] = [chance_text(row[name]) for row in rows]
     if "group" in rows[0]:
         columns["group"] = [row["group"] for row in rows]
     if len(rows[0].get("weights", ())) > 1:
         columns["serves most"] = [_serves_most(row) for row in rows]
     if any(row.get("near_copies") for row in rows):
-        columns["also stands for"] = [_first_few(row["near_copies"]) for row in rows]
+        columns["also stands for"] = [first_few(row["near_copies"]) for row in rows]
     if len({row["chosen_by"] for row in rows}) > 1:
         columns["chosen by"] = [row["chosen_by"] for row in rows]
     if any(row["inactive"] for row in rows):
@@ -61,9 +69,21 @@ def feature_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]
     return list(columns), [list(cells) for cells in zip(*columns.values(), strict=True)]
 
 
-def _first_few(names: list[str]) -> str:
-    n_more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {n_more:,} more" * (n_more > 0)
+def chance_text(value: float) -> str:
+    """Sampling can show neither certainty nor impossibility."""
+    text = "" if np.isnan(value) else f"{value:.2f}"
+    return {"1.00": "> 0.99", "0.00": "< 0.01"}.get(text, text)
+
+
+def set_table(sets: list[FeatureSet]) -> tuple[list[str], list[list[str]]]:
+    """The header and cells for features that cannot be told apart."""
+    return ["at least one of", "probability"], [[", ".join(names), chance_text(chance)] for names, chance in sets]
+
+
+def first_few(names: list[str], most: int = _NAMES_SHOWN) -> str:
+    """Joined by commas."""
+    n_more = len(names) - most
+    return ", ".join(names[:most]) + f" and {n_more:,} more" * (n_more > 0)
 
 
 def _serves_most(row: dict[str, Any]) -> str:

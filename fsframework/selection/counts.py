@@ -1,5 +1,6 @@
 """How many features a count, a fraction or a list of them stands for."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fsframework.base.errors import InputError
 from fsframework.data.training import Data
+from fsframework.selection.stage import Stage
 
 
 def round_half_up(number: float) -> int:
@@ -33,8 +35,10 @@ def feature_count(k: Any, n_features: int, n_kept: int = 0, unit: str = "feature
     return count
 
 
-def choice_count(k: Any, data: Data) -> int:
-    """`feature_count` on a training set, on which k may count groups."""
+def choice_count(k: Any, data: Data, stages: Sequence[Stage]) -> int:
+    """`feature_count` on a training set, on which k may count groups. A recipe that chooses its count has no limit."""
+    if k is None and stages[-1].chooses_count:
+        return len(data.choices)
     return feature_count(k, len(data.choices), data.n_kept, "group" if data.has_given_groups else "feature")
 
 

@@ -1,13 +1,21 @@
 """What a recipe has found, in terms of the caller's features and not of their encoded columns."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.data.training import Data
+from fsframework.selection.stage import Ranking
+
+
+class FeatureSet(NamedTuple):
+    """The names of features that the data cannot tell apart, and the probability that at least one has an effect."""
+
+    features: list[str]
+    probability: float
 
 
 @dataclass(eq=False)
@@ -24,6 +32,16 @@ class Selection:
     selected_groups: dict[Hashable, Array] | None = None
     encoded_weights: dict[str, dict[str, Array]] | None = None
     near_copies: dict[str, list[str]] | None = None
+    probabilities: Array | None = None
+    q_values: Array | None = None
+    sets: list[FeatureSet] | None = None
+
+    def with_claims(self, ranking: Ranking, names: list[str]) -> "Selection":
+        """With what a stage has said about how sure the features are."""
+        sets = None
+        if ranking.sets is not None:
+            sets = [FeatureSet([names[j] for j in features], float(chance)) for features, chance in ranking.sets]
+        return replace(self, probabilities=ranking.probabilities, q_values=ranking.q_values, sets=sets)
 
 
 class ByColumn(NamedTuple):

@@ -1,6 +1,7 @@
 """Run a recipe's stages on a training set, and merge what they find."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Step(NamedTuple):
     ----------
     chosen : ndarray
         The features that were chosen before it.
+    budget : int
+        What it was allowed to take, or what it chose to take of that.
     order : ndarray
         Positions in ``data.choices`` that add a usable feature, best first. The first ``budget`` are taken.
     """
@@ -49,6 +52,7 @@ def run_stages(stages: Sequence[Stage], data: Data, k: int) -> Iterator[Step]:
         if not is_last:
             budget = min(budget, round_half_up((stage.share or 0.0) * (k - data.n_kept)))
         ranking, order = ranked_choices(stage, data, chosen, budget)
+        budget = budget if ranking.count is None else min(budget, ranking.count)
         yield Step(stage, chosen, budget, ranking, order)
         taken = data.choices.columns(order[:budget])
         chosen, left = np.concatenate([chosen, taken[~np.isin(taken, chosen)]]), left - budget
@@ -65,12 +69,32 @@ def ranked_choices(stage: Stage, data: Data, chosen: Array, budget: int) -> tupl
     while True:
         ranking = stage.select(data, chosen.copy(), asked)
         order = _as_choices(stage, data, ranking)
+        if stage.chooses_count:  # its count may include columns that add nothing, such as further levels of a category
+            counted = _as_choices(stage, data, _first(ranking, _count_of(stage, ranking)))
+            ranking = replace(ranking, count=int(available[counted].sum()))
+            return ranking, order[available[order]]
+        if ranking.count is not None:
+            raise PluginError(f"The {stage.label} returned a count, so it must set chooses_count = True.")
         if len(order := order[available[order]]) >= budget:
             return ranking, order
         if asked >= n_columns or len(ranking.features) < asked:
             what = "groups" if data.has_given_groups else "features"
             raise PluginError(f"The {stage.label} ranked {len(order)} new {what}, but its budget is {budget}.")
         asked = min(2 * asked, int(n_columns))
+
+
+def _first(ranking: Ranking, count: int) -> Ranking:
+    return Ranking(ranking.features[:count], groups=None if ranking.groups is None else ranking.groups[:count])
+
+
+def _count_of(stage: Stage, ranking: Ranking) -> int:
+    most = len(ranking.features if ranking.groups is None else ranking.groups)
+    if not (isinstance(ranking.count, int | np.integer) and 0 <= ranking.count <= most):
+        raise PluginError(
+            f"The {stage.label} chooses its count, so Ranking.count must be a whole number from 0 to the {most} "
+            f"that it ranked, not {ranking.count!r}."
+        )
+    return int(ranking.count)
 
 
 def _as_choices(stage: Stage, data: Data, ranking: Ranking) -> Array:
@@ -93,16 +117,16 @@ def _as_choices(stage: Stage, data: Data, ranking: Ranking) -> Array:
 
 @serial_blas()
 def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
-    """Choose exactly k features, or k groups of them."""
+    """Choose exactly k features or groups of them, or at most k if the last stage chooses its count."""
     d, choices = data.n_features, data.choices
     scores, inactive, chosen_by = np.zeros(d), np.zeros(d, dtype=bool), np.full(d, "", dtype=object)
     chosen_by[data.keep] = "keep"
-    weights, diagnostics, near_copies = None, {}, None
+    weights, diagnostics, near_copies, claims = None, {}, None, Ranking(data.keep)
     decided = ordered = choices.holding(data.keep[: data.n_kept])
     for stage, before, budget, ranking, order in run_stages(stages, data, k):
         undecided = np.ones(d, dtype=bool)
         undecided[before[len(data.keep) :]] = False
-        if ranking.scores is not None and budget:
+        if ranking.scores is not None and (budget or stage.chooses_count):
             scores[undecided] = np.asarray(ranking.scores)[undecided]
         taken = np.setdiff1d(choices.columns(order[:budget]), before)
         if ranking.inactive is not None:
@@ -111,6 +135,8 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
         weights = weights if ranking.weights is None else ranking.weights
         diagnostics.update(ranking.diagnostics)
         near_copies = near_copies if ranking.near_copies is None else (near_copies or {}) | ranking.near_copies
+        if any(each is not None for each in (ranking.probabilities, ranking.q_values, ranking.sets)):
+            claims = ranking
         if budget or len(ordered) == len(decided):  # a stage without a budget leaves the order as it is
             ordered = np.concatenate([decided, order])
         decided = np.concatenate([decided, order[:budget]])
@@ -118,4 +144,6 @@ def run_recipe(stages: Sequence[Stage], data: Data, k: int) -> Selection:
     if not (len(rest) and data.available(choices.columns(ordered))[rest].any()):  # what adds nothing comes last
         is_constant = ~choices.largest(data.features.varies)
         ordered = np.concatenate([ordered, rest[np.argsort(is_constant[rest], kind="stable")]])
-    return ByColumn(scores, weights, chosen_by, inactive).selection(data, ordered, k, diagnostics, near_copies)
+    k = len(decided) if stages[-1].chooses_count else k
+    selection = ByColumn(scores, weights, chosen_by, inactive).selection(data, ordered, k, diagnostics, near_copies)
+    return selection.with_claims(claims, data.table.names)

@@ -37,6 +37,13 @@ class Ranking:
         If the data have groups of features: positions in ``data.choices``, best first, in place of ``features``.
     near_copies : dict, optional
         From a feature's position to those of the features that measure nearly the same, nearest first.
+    count : int, optional
+        From a stage that `Stage.chooses_count`: how many of ``features``, or of ``groups``, to take. It may be zero.
+    probabilities, q_values : ndarray, optional
+        For each of the caller's features, the probability that it has an effect, and the least false discovery rate
+        at which it is claimed.
+    sets : list of (ndarray, float), optional
+        The positions of features that cannot be told apart, and the probability that at least one has an effect.
     """
 
     features: Array
@@ -46,6 +53,10 @@ class Ranking:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     groups: Array | None = None
     near_copies: dict[int, Array] | None = None
+    count: int | None = None
+    probabilities: Array | None = None
+    q_values: Array | None = None
+    sets: list[tuple[Array, float]] | None = None
 
     @classmethod
     def of_choices(cls, data: Data, order: Array, *others: Any, **named: Any) -> Ranking:
@@ -82,6 +93,11 @@ class Stage(Term):
     honors_offset: ClassVar[bool] = False
 
     share: Fraction | None = field(default=None, kw_only=True)
+
+    @property
+    def chooses_count(self) -> bool:
+        """Whether `select` sets ``Ranking.count``, so that the budget is only a limit. A class may just set it."""
+        return False
 
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         """Rank at least ``budget`` usable features beyond those already ``chosen``, if there are so many."""

@@ -185,6 +185,11 @@ def implied_task(terms: Any, task: str = "auto") -> str:
     return next((term.implies_task for term in walk(terms) if term.implies_task), task) if task == "auto" else task
 
 
+def are_counts(terms: Any, n_targets: int) -> bool:
+    """Whether there is one target, and some of the terms take it for counts."""
+    return n_targets == 1 and any(getattr(term, "is_for_counts", False) for term in walk(terms))
+
+
 def class_name(term_class: type[Term]) -> str:
     """The first name under which a class was registered, or else its name in Python."""
     return str(vars(term_class).get("registered_name", term_class.__name__))

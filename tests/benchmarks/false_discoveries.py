@@ -84,7 +84,9 @@ def print_rates(table, by):
 def print_peers(table):
     """On the draws that every method had, on the real matrices."""
     draw = ["matrix", "effects", "target", "draw"]
-    table = table[(table.groupby(draw).method.transform("size") == table.method.nunique()) & (table.matrix != "gaussian")]
+    table = table[
+        (table.groupby(draw).method.transform("size") == table.method.nunique()) & (table.matrix != "gaussian")
+    ]
     methods = list(table.method.unique())
     print_header("FDR, power, seconds", "Draws", *methods)
     for value, rows in [*table.groupby("matrix"), *table.groupby("target"), *table.groupby("effects"), ("all", table)]:

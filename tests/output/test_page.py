@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas
 import pytest
+from fsframework.output.page import evaluation_report, selection_report
 
 from fsframework import Solution
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
-from fsframework.output.page import evaluation_report, selection_report
 from fsframework.selection.outcome import Selection
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -34,8 +34,9 @@ def read(path: Path, request: Request) -> Table:
     if labels:
         origin = xml.name if xml else "the -C option in the relation's name"
         notes.append(f"Took {counted(len(labels), 'label')} from {origin}.")
-    elif not request.has_labels_table:
+    elif not (request.has_labels_table or request.wanted):
         labels = weka_target(file, request, source, notes)
+    labels = [] if request.wanted else labels  # a panel knows its own
     chosen = [] if request.has_labels_table else [find_name(name, names, source) for name in request.target]
     targets = [] if request.has_labels_table else chosen or labels
     mentioned = [*request.categorical, *request.ignore, *request.roles]

@@ -45,7 +45,7 @@ def read(path: Path, request: Request) -> Table | Dataset:
     records = split_records(lines, separator or ",", path.name)
     if not records:
         raise InputError(f"{path.name} is empty.")
-    if separator is None:
+    if separator is None and not request.wanted:
         raise InputError(f"{path.name} has only one column: no comma, semicolon or tab separates its cells.")
     return from_records(records, path, request, [], "line")
 

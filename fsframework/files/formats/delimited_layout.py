@@ -47,7 +47,7 @@ def find_layout(
     sample = [row.cells(SAMPLED_COLUMNS) for row in spread(rows)]
     if header is None:
         is_named = not set(map(folded, names)).isdisjoint(
-            map(folded, [*request.target, *request.roles, *request.ignore])
+            map(folded, [*request.target, *request.roles, *request.ignore, *request.wanted])
         )
         header = is_named or _is_header(names, sample, f"{source}, line {first.line}")
     if not header:

@@ -12,7 +12,7 @@ from fsframework.files.names import TARGET_NAME, counted, find_name, listed, rep
 from fsframework.files.request import Request
 from fsframework.files.tables.cells import GAPS, as_categories, as_numbers, as_text
 from fsframework.files.tables.feature_columns import read_covariate, read_features, without_empty_columns
-from fsframework.files.tables.identifiers import identifier_columns
+from fsframework.files.tables.identifiers import identifier_columns, repeated_patients
 from fsframework.files.tables.table import Table
 from fsframework.files.tables.target_columns import (
     choose_target,
@@ -49,6 +49,7 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         unfit = taken.union(name for name in excluded if not TARGET_NAME.fullmatch(name))
         targets = [choose_target(holder, [name for name in holder.frame if name not in unfit], request.task, notes)]
     taken.update(targets)
+    named = taken - set(adjusted)
     identifiers = [name for name in identifiers if name not in taken]
     if identifiers and not only_describes:
         notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")
@@ -68,7 +69,7 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     columns = [] if only_describes else [name for name in table.frame if name not in taken]
     X, categories = read_features(table, columns, categorical, notes)
     X = without_empty_columns(X, notes)
-    names, index = list(X.columns), _sample_index(table, identifiers)
+    names, index = list(X.columns), sample_index(table, identifiers)
     if table.matrix:
         X, names = table.matrix.features(X, set(ignored), table.source, table.row_word)
     if not names:
@@ -83,10 +84,11 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         task,
         notes,
         [path for part in tables for path in (part.path, *part.other_paths) if path],
-        _read_groups(tables, grouping[0], notes).set_axis(index) if grouping else None,
+        read_groups(tables, grouping[0], notes).set_axis(index) if grouping else None,
         categories=categories,
         covariates=_read_covariates(tables, adjusted, categorical, notes).set_axis(index) if adjusted else None,
         offset=as_numbers(_holder(tables, offset[0]), offset[0], required=True).set_axis(index) if offset else None,
+        repeated_ids=[name for part in tables for name in repeated_patients(part) if name not in named],
     )
 
 
@@ -115,7 +117,8 @@ def _labelled_rows(table: Table, y: Any, notes: list[str]) -> Any:
     return labelled
 
 
-def _sample_index(table: Table, identifiers: list[str]) -> Any:
+def sample_index(table: Table, identifiers: list[str]) -> Any:
+    """The names of the samples, or else their numbers from 0."""
     if table.rows_of_columns is not None:
         return table.frame.index
     for name in [table.sample_column] if table.sample_column else identifiers:
@@ -134,7 +137,7 @@ def _read_covariates(tables: list[Table], names: list[str], categorical: set[str
     return pd.concat([column.reset_index(drop=True) for column in columns], axis=1)
 
 
-def _read_groups(tables: list[Table], name: str, notes: list[str]) -> Any:
+def read_groups(tables: list[Table], name: str, notes: list[str]) -> Any:
     table = _holder(tables, name)
     groups = as_categories(table.frame[name], GAPS, notes)
     if groups.isna().any():

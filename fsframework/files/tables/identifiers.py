@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fsframework.data.dates import DATE
-from fsframework.files.names import IDENTIFIER_NAME, POSSIBLE_IDENTIFIER_NAME
+from fsframework.files.names import IDENTIFIER_NAME, PATIENT_NAME, POSSIBLE_IDENTIFIER_NAME
 from fsframework.files.tables.cells import MISSING, NUMBER_LIKE, as_text
 from fsframework.files.tables.table import UNNAMED_FIRST_COLUMN, Table
 
@@ -30,6 +30,12 @@ def identifier_columns(table: Table) -> list[str]:
         if name in (UNNAMED_FIRST_COLUMN, table.sample_column) or (named and not _is_measured(frame[name])):
             found.add(name)
     return [name for name in frame.columns if name in found]
+
+
+def repeated_patients(table: Table) -> list[str]:
+    """The columns that are named for a patient, and hold the same one in several rows."""
+    columns = {name: table.frame[name].dropna() for name in filter(PATIENT_NAME.fullmatch, table.frame.columns)}
+    return [name for name, column in columns.items() if not (column.is_unique or _is_measured(column))]
 
 
 def _is_measured(column: Any) -> bool:

@@ -28,3 +28,15 @@ def leading_directions(products: Array, most: int) -> Array:
 
     r = products.shape[1]
     return np.asarray(eigh(products.T @ products, subset_by_index=[max(r - most, 0), r - 1])[1][:, ::-1])
+
+
+def normal_scores(Y: Array, weights: Array) -> Array:
+    """For each value, the quantile of a normal distribution at its rank within its column. Ties share one."""
+    from scipy.special import ndtri
+
+    scores = np.empty(Y.shape)
+    for target, values in enumerate(Y.T):
+        places = np.unique(values, return_inverse=True)[1]
+        shares = np.bincount(places, weights) / weights.sum()
+        scores[:, target] = ndtri((shares.cumsum() - shares / 2).clip(1e-12, 1 - 1e-12))[places]
+    return scores

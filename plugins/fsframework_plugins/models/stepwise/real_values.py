@@ -6,6 +6,7 @@ from fsframework import Array, Data
 from fsframework.extend import clipped, real_repeats
 from fsframework_plugins.models.stepwise.effects import Columns
 from fsframework_plugins.models.stepwise.responses import EXACT, NO_RIDGE, Fit, Response, coefficients, unit_variance
+from fsframework_plugins.models.targets import normal_scores
 
 _OUTLIER = 3.0  # times the mean size of a residual
 _CLEARLY_LESS, _NO_WORSE = 0.9, 1.05  # of what another scale leaves unexplained
@@ -18,7 +19,7 @@ class RealValues(Response):
     """
 
     def __init__(self, columns: Columns, Y: Array, offset: Array | None, is_plain: bool) -> None:
-        scales = Y, clipped(Y, columns.data.sample_weight), _normal_scores(Y, columns.weights)
+        scales = Y, clipped(Y, columns.data.sample_weight), normal_scores(Y, columns.weights)
         self._is_plain, self._scales = is_plain, np.hstack([unit_variance(each, columns.weights) for each in scales])
         # The variance of the clipped values, over that of the given ones. Their residuals are compared in one unit.
         given, tame = (np.ptp(each, axis=0) for each in scales[:2])
@@ -71,14 +72,3 @@ def _evidence(fit: Fit) -> float:
     """The chi-squared statistic of the whole model."""
     explained = fit.working - fit.pulls
     return float((explained.T**2 / fit.curvatures).sum() - (explained.sum(axis=0) ** 2).sum() / fit.curvatures.sum())
-
-
-def _normal_scores(Y: Array, weights: Array) -> Array:
-    from scipy.special import ndtri
-
-    scores = np.empty(Y.shape)
-    for target, values in enumerate(Y.T):
-        places = np.unique(values, return_inverse=True)[1]
-        shares = np.bincount(places, weights) / weights.sum()
-        scores[:, target] = ndtri((shares.cumsum() - shares / 2).clip(1e-12, 1 - 1e-12))[places]
-    return scores

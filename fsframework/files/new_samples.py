@@ -1,0 +1,117 @@
+"""Read only some named columns of new samples, whose target may be absent."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsframework.base.errors import InputError, nearest_hint
+from fsframework.data.annotated import is_annotated
+from fsframework.data.features import as_features
+from fsframework.data.frames import as_pandas
+from fsframework.files.dataset import Dataset
+from fsframework.files.loading import read_contents, reading
+from fsframework.files.names import find_name, folded, listed, repeated
+from fsframework.files.request import Request
+from fsframework.files.tables.assembling import sample_index
+from fsframework.files.tables.identifiers import identifier_columns
+from fsframework.files.tables.table import Table
+
+_FILE_OPTIONS = ("features_in_rows", "layer", "encoding", "decimal", "header", "sheet")
+
+
+@dataclass
+class Samples:
+    """Tables whose rows correspond, and a name for each row. ``y`` is the target of a format that has its own."""
+
+    tables: list[Table]
+    index: Any
+    y: Any = None
+
+    @property
+    def source(self) -> str:
+        return " with ".join(table.source for table in self.tables)
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for table in self.tables for note in table.notes]
+
+    def find(self, name: str) -> tuple[Table, str] | None:
+        """The table that has a column, and its spelling there."""
+        for table in self.tables:
+            if name in table.frame or folded(name) in map(folded, table.frame.columns):
+                return table, find_name(name, list(table.frame.columns), table.source)
+        return None
+
+    def require(self, names: list[str]) -> list[tuple[Table, str]]:
+        """`find` for each name. One that is absent is an error."""
+        found = {name: place for name in names if (place := self.find(name))}
+        spellings = [spelling for _, spelling in found.values()]
+        taken = repeated(spellings)  # as by "a" and "A", if only one of them is there
+        if absent := [name for name in names if name not in found or name != found[name][1] in taken]:
+            others = [name for table in self.tables for name in table.frame if name not in spellings]
+            hint = nearest_hint(absent[0], others) if len(absent) == 1 else ""
+            raise InputError(
+                f"{self.source} lacks the column{'s' * (len(absent) > 1)} {listed(absent, 20)}. {hint}".strip()
+            )
+        return [found[name] for name in names]
+
+
+def read_samples(source: Any, wanted: list[str], **options: Any) -> Samples:
+    """From anything that `load` reads, a `Dataset`, a frame or an array. The options are those of `load`."""
+    labels, labels_sheet, label_table = options.pop("labels", None), options.pop("labels_sheet", None), None
+    if unknown := [name for name in options if name not in _FILE_OPTIONS]:
+        raise InputError(f"Unknown option {unknown[0]!r}. {nearest_hint(unknown[0], [*_FILE_OPTIONS, 'labels'])}")
+    if isinstance(source, str | PathLike) or is_annotated(source):
+        with reading(source):
+            request = Request(wanted=tuple(wanted), **options)
+            source, label_table, request = read_contents(source, labels, labels_sheet, request)
+        if isinstance(source, Table) and label_table is None and request.features_in_rows is None:
+            source = source.transposed() if _has_features_in_rows(source, wanted) else source
+    if isinstance(source, Dataset):
+        others = [part for part in (source.covariates, source.offset, source.groups) if part is not None]
+        frame = pd.concat([part.reset_index(drop=True) for part in (source.columns(set(wanted)), *others)], axis=1)
+        return replace(
+            _of_frame(frame.loc[:, ~frame.columns.duplicated()], source.name), index=source.y.index, y=source.y
+        )
+    if not isinstance(source, Table):
+        return _of_frame(_as_frame(source, wanted), "X")
+    named = set(map(folded, wanted))
+    index = sample_index(source, [name for name in identifier_columns(source) if folded(name) not in named])
+    return Samples([_with_matrix_columns(source, named), *filter(None, [label_table])], index)
+
+
+def _has_features_in_rows(table: Table, wanted: list[str]) -> bool:
+    names, first = set(map(folded, wanted)), table.frame.iloc[:, 0].astype(str)
+    in_rows, in_columns = (len(names.intersection(map(folded, each))) for each in (first, table.frame.columns))
+    return table.matrix is None and in_rows > in_columns
+
+
+def _with_matrix_columns(table: Table, named: set[str]) -> Table:
+    """A gene comes before a description of the samples that has the same name."""
+    if table.matrix is None:
+        return table
+    places = [j for j, name in enumerate(table.matrix.names) if folded(name) in named]
+    values = table.matrix.values[:, places]
+    values = values.toarray() if hasattr(values, "toarray") else values
+    columns = pd.DataFrame(values, table.matrix.rows, [table.matrix.names[j] for j in places]).loc[table.frame.index]
+    others = table.frame.drop(columns=columns.columns, errors="ignore")
+    return replace(table, frame=pd.concat([columns, others], axis=1), matrix=None)
+
+
+def _as_frame(X: Any, wanted: list[str]) -> Any:
+    if hasattr(X, "columns"):
+        return X if hasattr(X, "iloc") else as_pandas(X)
+    features = as_features(X)
+    places = np.flatnonzero(np.isin(features.names, wanted))
+    return pd.DataFrame(features.dense_columns(places), columns=[features.names[j] for j in places])
+
+
+def _of_frame(frame: Any, name: str) -> Samples:
+    if repeats := repeated(map(str, frame.columns)):
+        raise InputError(f"{name} has several columns named {listed(repeats)}.")
+    if not len(frame):
+        raise InputError(f"{name} has no rows.")
+    return Samples([Table(frame.rename(columns=str).reset_index(drop=True), name, row_word="row")], frame.index)

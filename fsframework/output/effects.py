@@ -1,0 +1,115 @@
+"""What a reviewer asks of each selected feature: its direction, the size of its effect, and what could replace it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.data.taming import tamed
+from fsframework.data.training import Data
+from fsframework.output.summary import first_few
+from fsframework.panels.model import Category, Model, Number
+from fsframework.selection.outcome import Selection
+
+STAND_IN = 0.8  # the least size of a correlation
+_CLEAR_ALONE = 2.0  # standard errors of a correlation
+_AT_ONCE = 64
+_MEASURES = {"softmax": "odds ratio", "logistic": "odds ratio", "log": "rate ratio"}
+
+
+class Effect(NamedTuple):
+    """As text, for one feature."""
+
+    direction: str
+    size: str
+    stand_ins: str
+
+
+def measure(model: Model) -> str:
+    """What the size of an effect is given as."""
+    return "hazard ratio" if model.task == "survival" else _MEASURES.get(model.link, "change")
+
+
+def effects(model: Model, data: Data, selection: Selection) -> list[Effect]:
+    """In the panel's model, whose first inputs are the selected features."""
+    selected, X = selection.selected, data.adjusted(for_kept=False).centered()[0]
+    Y, weights = data.centered_targets(), data.weights_or_ones
+    norms = np.sqrt(X.squared_norms(data.sample_weight)).clip(1e-300)
+    alone = X.columns(selected).T @ (weights[:, None] * Y) / np.outer(norms[selected], np.sqrt(weights @ Y**2) + 1e-300)
+    alone[np.abs(alone) < _CLEAR_ALONE / np.sqrt(data.n_samples)] = 0.0
+    scales, described = Y.std(axis=0).clip(1e-300) if model.task == "regression" else np.ones(Y.shape[1]), []
+    for each, correlations, others in zip(model.inputs, alone, _stand_ins(data, selected), strict=False):
+        direction, size = (
+            _of_number(model, each, scales, correlations)
+            if isinstance(each, Number)
+            else _of_category(model, each, scales)
+        )
+        shapes = [_shape(each.name, *effect) for effect in selection.diagnostics.get("effects", ())]
+        described.append(Effect("; ".join(dict.fromkeys(filter(None, [direction, *shapes]))), size, others))
+    return described
+
+
+def _contrasts(model: Model, numbers: Array) -> Array:
+    """A class counts against the mean of the others."""
+    r = len(model.outputs)
+    return (numbers - numbers.mean(axis=-1, keepdims=True)) * r / (r - 1) if model.link == "softmax" else numbers
+
+
+def _of_number(model: Model, number: Number, scales: Array, alone: Array) -> tuple[str, str]:
+    slopes = _contrasts(model, np.array(number.weights))
+    if not slopes.any():
+        return ("only whether it is empty counts" if any(number.if_empty) else "none"), ""
+    # With two classes the slopes mirror each other, and the positive one is easier to read.
+    output = int(np.argmax(slopes if len(slopes) == 2 and model.link == "softmax" else np.abs(slopes) / scales))
+    direction = f"higher: {_consequence(model, output, slopes[output])}"
+    return direction + " (alone, the opposite)" * bool(alone[output] * slopes[output] < 0), _size(model, slopes[output])
+
+
+def _of_category(model: Model, category: Category, scales: Array) -> tuple[str, str]:
+    """The two levels that differ most."""
+    names, numbers = [*category.levels, "empty"], np.array([*category.levels.values(), category.if_empty])
+    numbers = _contrasts(model, numbers)
+    output = int(np.argmax(np.ptp(numbers, axis=0).round(9) / scales))
+    high, low = numbers[:, output].argmax(), numbers[:, output].argmin()
+    if high == low:
+        return "none", ""
+    gap = numbers[high, output] - numbers[low, output]
+    return f"{names[high]} against {names[low]}: {_consequence(model, output, gap)}", _size(model, gap)
+
+
+def _consequence(model: Model, output: int, slope: float) -> str:
+    if model.task in ("classes", "multilabel"):
+        return f"{'towards' if slope > 0 else 'against'} {model.outputs[output]}"
+    name = model.target[0] if len(model.target) == 1 else model.outputs[output]
+    return f"{'higher' if slope > 0 else 'lower'} {'hazard' if model.task == 'survival' else name}"
+
+
+def _size(model: Model, slope: float) -> str:
+    return f"{slope:+.3g}" if measure(model) == "change" else f"{np.exp(min(slope, 700)):.3g}"
+
+
+def _shape(name: str, form: str, *features: str) -> str:
+    """What a stage has proven beyond a straight line."""
+    if name not in features or form == "line":
+        return ""
+    others = [other for other in features if other != name]
+    return f"{form} with {', '.join(others)}" if others else form
+
+
+def _stand_ins(data: Data, selected: Array) -> list[str]:
+    """The unselected features that correlate most with each, on clipped values."""
+    data = tamed(data)
+    X, d, texts = data.centered()[0], data.table.shape[1], []
+    is_number = np.ones(d, dtype=bool)  # a category of two levels is one too
+    is_number[[j for j, levels in data.table.levels.items() if len(levels) > 2]] = False
+    norms = np.where(data.features.varies, np.sqrt(data.squared_norms(centered=True)), np.inf)[:d]
+    for start in range(0, len(selected), _AT_ONCE):
+        some = selected[start : start + _AT_ONCE]
+        products = (X.columns(some).scaled(data.weights_or_ones[:, None]).T @ X)[:, :d] / np.outer(norms[some], norms)
+        products *= np.outer(is_number[some], is_number)
+        products[:, selected] = 0.0
+        for correlations in products:
+            near = np.flatnonzero(np.abs(correlations) >= STAND_IN)
+            near = near[np.argsort(-np.abs(correlations[near]), kind="stable")]
+            texts.append(first_few([f"{data.table.names[j]} ({correlations[j]:.2f})" for j in near]))
+    return texts

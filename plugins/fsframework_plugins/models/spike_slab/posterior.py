@@ -1,0 +1,76 @@
+"""Run several chains until they agree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsframework import Array
+from fsframework.extend import progress, run_jobs
+from fsframework_plugins.models.spike_slab.chain import SWEEPS_IN_A_VISIT, Chain
+from fsframework_plugins.models.spike_slab.claims import LIKELY
+from fsframework_plugins.models.spike_slab.design import Design
+
+AGREEMENT = 0.05  # the largest standard error of a probability, judged by the spread among the chains
+_FIRST_CHECK, _GROWTH = 24, 1.5  # visits
+_WARM_UP = 1 / 3  # the share of each chain that is left out
+_WORK_IN_A_STEP = 2e6  # visits times hidden values, between two steps of the progress bar
+
+
+class Posterior(NamedTuple):
+    """What the chains have found.
+
+    Attributes
+    ----------
+    samples : CSC array of shape (samples, features)
+        Whether each feature has an effect in each sample.
+    promise : ndarray
+        Breaks the ties among features that no sample has.
+    error : float
+        The largest standard error of a probability.
+    n_sweeps : int
+        In each chain.
+    """
+
+    samples: Any
+    promise: Array
+    error: float
+    n_sweeps: int
+
+
+def sample_posterior(
+    design: Design, n_features: int, n_chains: int, max_sweeps: int, max_effects: int, seed: int, n_jobs: int | None
+) -> Posterior:
+    """Each chain has its own random numbers, and all stop at the same sweep, so the cores make no difference."""
+    from scipy.sparse import vstack
+
+    chains = [Chain(design, max_effects, each) for each in np.random.SeedSequence(seed).spawn(n_chains)]
+    most, done = -(-max_sweeps // SWEEPS_IN_A_VISIT), 0
+    step = max(int(_WORK_IN_A_STEP / (design.start.size + len(design.owners)) / SWEEPS_IN_A_VISIT), 1)
+    while True:
+        goal = min(max(int(_GROWTH * done), _FIRST_CHECK), most)
+        lengths = np.diff([*range(done, goal, step), goal])
+        with progress(f"Sampling to sweep {goal * SWEEPS_IN_A_VISIT:,}", len(lengths)) as advance:
+            for length in lengths:
+                chains = run_jobs(Chain.run, [(chain, design, length) for chain in chains], n_jobs, threads=True)
+                advance()
+        done, samples = goal, [_samples(chain, n_features) for chain in chains]
+        error = _largest_error(np.array([each.mean(axis=0) for each in samples]))
+        if error <= AGREEMENT or done == most:
+            promise = np.bincount(design.owners, sum(chain.promise.values for chain in chains), n_features)
+            return Posterior(vstack(samples).tocsc(), promise, error, done * SWEEPS_IN_A_VISIT)
+
+
+def _largest_error(probabilities: Array) -> float:
+    """Among the features that some chain finds likely."""
+    likely = probabilities[:, probabilities.max(axis=0) > LIKELY]
+    return float(likely.std(axis=0, ddof=1).max(initial=0.0) / np.sqrt(len(likely)))
+
+
+def _samples(chain: Chain, n_features: int) -> Any:
+    from scipy.sparse import csr_array
+
+    visits = chain.visits[int(_WARM_UP * len(chain.visits)) :]
+    sweeps = np.concatenate([sweeps + SWEEPS_IN_A_VISIT * visit for visit, (sweeps, _) in enumerate(visits)])
+    features = np.concatenate([features for _, features in visits])
+    shape = SWEEPS_IN_A_VISIT * len(visits), n_features
+    return csr_array((np.ones(len(sweeps), dtype=bool), (sweeps, features)), shape)
