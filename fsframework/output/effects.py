@@ -61,7 +61,7 @@ def _of_number(model: Model, number: Number, scales: Array, alone: Array) -> tup
         return ("only whether it is empty counts" if any(number.if_empty) else "none"), ""
     # With two classes the slopes mirror each other, and the positive one is easier to read.
     output = int(np.argmax(slopes if len(slopes) == 2 and model.link == "softmax" else np.abs(slopes) / scales))
-    direction = f"higher: {_consequence(model, output, slopes[output])}"
+    direction = f"more {_consequence(model, output, slopes[output])}"
     return direction + " (alone, the opposite)" * bool(alone[output] * slopes[output] < 0), _size(model, slopes[output])
 
 
@@ -74,14 +74,14 @@ def _of_category(model: Model, category: Category, scales: Array) -> tuple[str, 
     if high == low:
         return "none", ""
     gap = numbers[high, output] - numbers[low, output]
-    return f"{names[high]} against {names[low]}: {_consequence(model, output, gap)}", _size(model, gap)
+    return f"{names[high]}, against {names[low]}, {_consequence(model, output, gap)}", _size(model, gap)
 
 
 def _consequence(model: Model, output: int, slope: float) -> str:
     if model.task in ("classes", "multilabel"):
-        return f"{'towards' if slope > 0 else 'against'} {model.outputs[output]}"
+        return f"{'speaks for' if slope > 0 else 'speaks against'} {model.outputs[output]}"
     name = model.target[0] if len(model.target) == 1 else model.outputs[output]
-    return f"{'higher' if slope > 0 else 'lower'} {'hazard' if model.task == 'survival' else name}"
+    return f"{'raises' if slope > 0 else 'lowers'} {'the hazard' if model.task == 'survival' else name}"
 
 
 def _size(model: Model, slope: float) -> str:

@@ -85,9 +85,10 @@ def _summary(findings: Findings) -> str:
     if validation is not None:
         low, high = validation.interval
         baseline = "Chance gives" if targets.covariates is None and data.offset is None else "Without features it is"
-        facts[validation.metric] = (
-            f"{validation.score:.2f} (95% interval {low:.2f} to {high:.2f}). {baseline} {validation.chance:.2f}. "
-            f"Every step, from the selection to the model, was repeated inside each of {validation.n_folds} folds."
+        facts["Score"] = (
+            f"Cross-validated {validation.metric} {validation.score:.2f} (95% interval {low:.2f} to {high:.2f}). "
+            f"{baseline} {validation.chance:.2f}. "
+            f"Selection and model were fitted anew in each of {validation.n_folds} folds."
         )
         if not validation.beats_chance:
             warnings.append("The selection does not predict clearly better than no features.")
@@ -121,7 +122,8 @@ def _features(findings: Findings) -> str:
     if model is not None:
         directions, sizes, stand_ins = zip(*effects(model, data, selection), strict=True)
         columns |= {"direction": directions, measure(model): sizes}
-        printed.pop("serves most", None)
+        for name in ("score", "serves most"):
+            printed.pop(name, None)
         legend.append(
             f"The {measure(model)} is for one standard deviation, or between two levels, with the other selected "
             "features held fixed. It comes from the rows that chose the feature, so it tends to be too large."

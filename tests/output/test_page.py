@@ -7,9 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas
 import pytest
-from fsframework.output.page import evaluation_report, selection_report
+from fsframework.data.preparing import selection_data
+from fsframework.output.evaluation_page import evaluation_report
+from fsframework.output.selection_page import Findings, selection_report
 
-from fsframework import Solution
+from fsframework import Panel, Solution
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
 from fsframework.selection.outcome import Selection
@@ -48,12 +50,12 @@ class Page(HTMLParser):
 
 
 def selection_page(weights=None, diagnostics=(), **changes):
-    order = np.arange(3)
+    order, X = np.arange(3), pandas.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=NAMES)
+    data = selection_data(X, NAMES * 10)
     selection = Selection(order, order + 1, np.ones(3), weights, np.full(3, "s"), np.zeros(3, bool), dict(diagnostics))
-    arguments = {"name": SCRIPT, "notes": [SCRIPT], "recipe": {"stages": [{"name": SCRIPT}]}}
-    arguments |= {"feature_names": NAMES, "target_names": np.array(NAMES), "path": None, "stability": None}
-    arguments["options"] = {"keep": [SCRIPT]}
-    return Page(selection_report(selection=selection, **arguments | changes))
+    arguments = {"name": SCRIPT, "notes": [SCRIPT], "recipe": {"stages": [{"name": SCRIPT}]}, "warnings": [SCRIPT]}
+    arguments |= {"options": {"keep": [SCRIPT]}, "rule": "", "model": Panel.fit(NAMES, X, NAMES * 10).model}
+    return Page(selection_report(Findings(data=data, selection=selection, **arguments | changes)))
 
 
 def test_a_full_selection_page_shows_every_plot_and_keeps_names_as_text():

@@ -13,6 +13,7 @@ from fsframework_plugins.models.targets import normal_scores
 
 _NOTHING_LEFT = 1e-9  # the share of a column's variance
 _ROWS_FOR_A_COVARIATE, _FEW_COVARIATES = 5, 4
+_REFLECTIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ def design_of(data: Data, chosen: Array) -> Design:
         between = Matrix((values @ pooling).T).minus(np.zeros(len(norms))).squared_norms() - n * (loadings**2).sum(
             axis=1
         )
-    orders, start = _orders(data, outcomes[units.indices[units.indptr[:-1]]])
+    orders, start = _orders(data, outcomes[units.indices[units.indptr[:-1]]], bool(len(patients)))
     widths = np.bincount(owners)[owners]
     norms, between = norms / variances, between.clip(0) / variances
     return Design(values, loadings, variances**-0.5, fixed, norms, between, owners, widths, patients, orders, start)
@@ -141,7 +142,7 @@ def _fixed_columns(data: Data, chosen: Array, units: Any) -> Array:
     return np.ascontiguousarray(basis[:, :q].T * np.sqrt(n))
 
 
-def _orders(data: Data, outcomes: Array) -> tuple[Orders, Array]:
+def _orders(data: Data, outcomes: Array, has_patients: bool) -> tuple[Orders, Array]:
     """And hidden values that agree with them."""
     n = len(outcomes)
     is_censored, classes = np.zeros(n, dtype=bool), np.empty(0, dtype=np.intp)
@@ -154,4 +155,6 @@ def _orders(data: Data, outcomes: Array) -> tuple[Orders, Array]:
     if data.task == "classes" and data.n_targets > 2:
         classes = np.ascontiguousarray(outcomes[:, 0])
         outcomes = classes[:, None] == np.arange(data.n_targets)
-    return Orders(rising, ends, is_censored, classes), np.ascontiguousarray(normal_scores(outcomes, np.ones(n)).T)
+    is_open_ended = (outcomes == outcomes.min(axis=0)) | (outcomes == outcomes.max(axis=0)) | is_censored[:, None]
+    n_reflections = _REFLECTIONS if is_open_ended.mean() > 0.5 and not has_patients else 0
+    return Orders(rising, ends, is_censored, classes, n_reflections), np.ascontiguousarray(normal_scores(outcomes, np.ones(n)).T)

@@ -29,37 +29,45 @@ class Orders(NamedTuple):
         Such a row is only known to lie above the uncensored rows before it.
     classes : ndarray
         Each row's class if there are more than two, and then the other fields do not count. Otherwise empty.
+    n_reflections : int
+        In each sweep. They help only where most values are bounded on one side.
     """
 
     rising: Array
     ends: Array
     is_censored: Array
     classes: Array
+    n_reflections: int
 
 
 @helper
-def draw_latent(latent: Array, residuals: Array, whitening: Array, orders: Orders, random: np.random.Generator) -> None:
-    """Draw each target given the others. The ``residuals`` are whitened, and follow the changes."""
+def move_latent(
+    latent: Array, residuals: Array, whitening: Array, orders: Orders, reflects: bool, random: np.random.Generator
+) -> None:
+    """Draw each target given the others, or reflect it about its means where the order allows.
+
+    The ``residuals`` are whitened, and follow the changes.
+    """
     for target, values in enumerate(latent):
         direction, precision, before = whitening[target], 0.0, values.copy()
         for entry in direction:
             precision += entry**2
-        means, deviation = values.copy(), 1 / np.sqrt(precision)
-        for axis, residual in enumerate(residuals):
-            subtract(means, direction[axis] / precision, residual)
+        means, deviation = values.copy(), 0.0 if reflects else 1 / np.sqrt(precision)
+        for axis in range(len(residuals)):
+            subtract(means, direction[axis] / precision, residuals[axis])
         if len(orders.classes):
-            _draw_utilities(latent, target, means, deviation, orders.classes, random)
+            _move_utilities(latent, target, means, deviation, orders.classes, random)
         else:
-            _draw_in_order(values, means, deviation, orders, target, random)
-            for _ in range(_STRETCHES):
+            _move_in_order(values, means, deviation, orders, target, np.empty(len(values) + 1), random)
+            for _ in range(0 if reflects else _STRETCHES):
                 _stretch(values, means, precision, random)
         subtract(before, 1.0, values)
-        for axis, residual in enumerate(residuals):
-            subtract(residual, direction[axis], before)
+        for axis in range(len(residuals)):
+            subtract(residuals[axis], direction[axis], before)
 
 
 @leaf
-def _draw_utilities(
+def _move_utilities(
     latent: Array, target: int, means: Array, deviation: float, classes: Array, random: np.random.Generator
 ) -> None:
     for i, own in enumerate(classes):
@@ -67,26 +75,38 @@ def _draw_utilities(
         for other in range(len(latent) if own == target else 0):
             if other != own:
                 low = max(low, latent[other, i])
-        latent[target, i] = truncated_normal(means[i], deviation, low, high, random)
+        if deviation:
+            latent[target, i] = truncated_normal(means[i], deviation, low, high, random)
+        else:
+            latent[target, i] = _reflected(latent[target, i], means[i], low, high)
 
 
-@helper
-def _draw_in_order(
-    values: Array, means: Array, deviation: float, orders: Orders, target: int, random: np.random.Generator
+@leaf
+def _move_in_order(
+    values: Array, means: Array, deviation: float, orders: Orders, target: int, lowest: Array, random: np.random.Generator
 ) -> None:
+    """``lowest`` is room for the lowest value from each place on."""
     rising, ends, is_censored, n = orders.rising[target], orders.ends[target], orders.is_censored, len(values)
-    lowest_from = np.empty(n + 1)
-    lowest_from[n] = np.inf
+    lowest[n] = np.inf
     for place in range(n - 1, -1, -1):
-        lowest_from[place] = min(lowest_from[place + 1], values[rising[place]])
+        lowest[place] = min(lowest[place + 1], values[rising[place]])
     low = highest = -np.inf
     for place, i in enumerate(rising):
-        high = np.inf if is_censored[i] else lowest_from[ends[place]]
-        values[i] = truncated_normal(means[i], deviation, low, high, random)
+        high = np.inf if is_censored[i] else lowest[ends[place]]
+        if deviation:
+            values[i] = truncated_normal(means[i], deviation, low, high, random)
+        else:
+            values[i] = _reflected(values[i], means[i], low, high)
         if not is_censored[i]:
             highest = max(highest, values[i])
         if ends[place] == place + 1:
             low = highest
+
+
+@leaf
+def _reflected(value: float, mean: float, low: float, high: float) -> float:
+    mirrored = 2 * mean - value
+    return mirrored if (low < mirrored) & (mirrored < high) else value
 
 
 @helper

@@ -12,6 +12,7 @@ from fsframework_plugins.models.spike_slab.design import Design
 
 AGREEMENT = 0.05  # the largest standard error of a probability, judged by the spread among the chains
 _FIRST_CHECK, _GROWTH = 24, 1.5  # visits
+_FAIR_TRIAL = 150  # visits, after which chains stop if their error, falling as it should, would not be small in time
 _WARM_UP = 1 / 3  # the share of each chain that is left out
 _WORK_IN_A_STEP = 2e6  # visits times hidden values, between two steps of the progress bar
 
@@ -55,7 +56,8 @@ def sample_posterior(
                 advance()
         done, samples = goal, [_samples(chain, n_features) for chain in chains]
         error = _largest_error(np.array([each.mean(axis=0) for each in samples]))
-        if error <= AGREEMENT or done == most:
+        is_hopeless = done >= _FAIR_TRIAL and done * (error / AGREEMENT) ** 2 > most
+        if error <= AGREEMENT or done == most or is_hopeless:
             promise = np.bincount(design.owners, sum(chain.promise.values for chain in chains), n_features)
             return Posterior(vstack(samples).tocsc(), promise, error, done * SWEEPS_IN_A_VISIT)
 

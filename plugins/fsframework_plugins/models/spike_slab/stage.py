@@ -26,7 +26,7 @@ class SpikeSlab(Stage):
 
     fdr: Annotated[float, Gt(0), Lt(1)] | None = None
     n_chains: Annotated[int, Ge(2)] = 4
-    max_sweeps: Count = 5000
+    max_sweeps: Count = 40_000
     max_effects: Count = 500
     random_state: Annotated[int, Ge(0)] = 0
     n_jobs: int | None = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from fsframework import Array, compiled
 from fsframework.extend import helper, leaf
-from fsframework_plugins.models.spike_slab.latent_kernels import Orders, draw_latent
+from fsframework_plugins.models.spike_slab.latent_kernels import Orders, move_latent
 from fsframework_plugins.models.spike_slab.member_kernels import (
     Prior,
     Tableau,
@@ -75,7 +75,10 @@ def run_sweeps(
                 subtract(residual, coefficients[axis, place], columns[j])
         subtract_levels(residuals, rows, random)
         _draw_shifts(residuals, rows.shifts, wild_odds, random)
-        draw_latent(rows.latent, residuals, rows.whitening, orders, random)
+        for step in range(1 + orders.n_reflections):
+            if step:
+                _reflect_coefficients(columns, tableau, prior, coefficients, residuals)
+            move_latent(rows.latent, residuals, rows.whitening, orders, step > 0, random)
         for j in range(len(record)):
             record[j] = tableau.is_member[j]
     return coefficients
@@ -132,6 +135,28 @@ def _draw_coefficients(tableau: Tableau, members: Array, scale: float, random: n
         for other in range(place + 1, k):
             subtract(covariances[other, other:], row[other] / row[place], row[other:])
     return coefficients
+
+
+@leaf
+def _reflect_coefficients(columns: Array, tableau: Tableau, prior: Prior, coefficients: Array, residuals: Array) -> None:
+    """About their mean. In turn with reflections of the hidden values, that carries both along in a straight line.
+
+    Drawing each given the other is a random walk, which is slow where classes are well apart.
+    """
+    members, slopes = tableau.members[: tableau.sizes[0]], tableau.scratch
+    for axis in range(len(residuals)):
+        residual = residuals[axis]
+        for place, j in enumerate(members):
+            slope = -prior.precisions[j] * coefficients[axis, place]
+            for i in range(len(residual)):
+                slope += columns[j, i] * residual[i]
+            slopes[place] = slope
+        for place, j in enumerate(members):
+            step = 0.0
+            for other, i in enumerate(members):
+                step -= 2 * tableau.rows[j, i] * slopes[other]
+            coefficients[axis, place] += step
+            subtract(residual, step, columns[j])
 
 
 @leaf
