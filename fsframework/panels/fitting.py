@@ -87,7 +87,10 @@ def fit_model(table: Features, roles: list[Role], targets: Targets, of_counts: b
         coefficients, intercepts = tuned_ridge(scores, targets.Y, weights)
     else:
         coefficients, intercepts = _by_likelihood(scores, targets, weights, link)
-    inputs = [] if scaling is None else _inputs(table, roles, scaling, coefficients)
+    inputs = list[Number | Category]()
+    if scaling is not None:
+        inputs, left_over = _inputs(table, roles, scaling, coefficients)
+        intercepts = intercepts + left_over
     outputs = ["log hazard ratio"] if targets.task == "survival" else [str(name) for name in targets.names]
     return Model(task=targets.task, link=link, outputs=outputs, intercepts=intercepts.tolist(), inputs=inputs)
 
@@ -127,22 +130,35 @@ def _by_likelihood(scores: Array, targets: Targets, weights: Array, link: Link) 
     return coefficients, intercepts
 
 
-def _inputs(table: Features, roles: list[Role], scaling: Scaling, coefficients: Array) -> list[Number | Category]:
-    """Read each input's contributions off a table that has every level, and then a row of empty cells."""
-    probe = np.full((1 + max(map(len, table.levels.values()), default=0), len(roles)), np.nan)
+def _inputs(
+    table: Features, roles: list[Role], scaling: Scaling, coefficients: Array
+) -> tuple[list[Number | Category], Array]:
+    """Read each input's contributions off a table that has every level or the mean, and then a row of empty cells.
+
+    Also returns what the marks of empty cells add where they are not set, which belongs to the intercepts.
+    """
+    probe = np.full((1 + max(map(len, table.levels.values()), default=1), len(roles)), np.nan)
+    probe[0] = scaling.means[: len(roles)]
     for j, levels in table.levels.items():
         probe[: len(levels), j] = np.arange(len(levels))
-    scores, inputs = scaling.z_scores(Features(probe, table.names, table.levels)), list[Number | Category]()
+    scores = scaling.z_scores(Features(probe, table.names, table.levels))
+    inputs, left_over = list[Number | Category](), np.zeros(coefficients.shape[1])
     for j, (name, role) in enumerate(zip(table.names, roles, strict=True)):
         is_own = scaling.encoding.owners == j
-        *of_levels, if_empty = (scores[:, is_own] @ coefficients[is_own]).tolist()
+        contributions = scores[:, is_own] @ coefficients[is_own]
         if j in table.levels:
-            is_seen, neutral = np.isin(np.arange(len(probe)), table.values[:, j]), [0.0] * len(if_empty)
-            known = {level: of_levels[code] if is_seen[code] else neutral for code, level in enumerate(table.levels[j])}
-            if_empty = if_empty if j in table.with_empty_cells else neutral
+            is_seen = np.isin(np.arange(len(probe)), table.values[:, j])
+            is_seen[-1] = j in table.with_empty_cells
+            *of_levels, if_empty = (contributions * is_seen[:, None]).tolist()
+            known = dict(zip(table.levels[j], of_levels, strict=False))
             inputs.append(Category(name=name, role=role, levels=known, if_empty=if_empty))
         else:
+            left_over += contributions[0]
             low, high, mean, deviation = (float(each[j]) for each in scaling[1:])
             numbers: dict[str, Any] = {"low": low, "high": high, "mean": mean, "deviation": deviation}
-            inputs.append(Number(name=name, role=role, weights=coefficients[j].tolist(), if_empty=if_empty, **numbers))
-    return inputs
+            numbers |= {
+                "weights": coefficients[j].tolist(),
+                "if_empty": (contributions[-1] - contributions[0]).tolist(),
+            }
+            inputs.append(Number(name=name, role=role, **numbers))
+    return inputs, left_over

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas
 import pytest
-from fsframework.data.preparing import selection_data
-from fsframework.output.evaluation_page import evaluation_report
-from fsframework.output.selection_page import Findings, selection_report
 
 from fsframework import Panel, Solution
 from fsframework.config.building import describe
 from fsframework.config.recipes import load_recipe
+from fsframework.data.preparing import selection_data
+from fsframework.output.evaluation_page import evaluation_report
+from fsframework.output.selection_page import Findings, selection_report
 from fsframework.selection.outcome import Selection
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -21,7 +21,9 @@ def prior_of_subsets(X, owners):
     odds = [min(0.7 * (k + 1) ** 2 / ((k + 2) * (d - k)), 0.5) for k in range(d)]
     chances = []
     for subset in subsets:
-        counts = [(int(t), width) for t, width in zip(np.bincount(owners, subset), np.bincount(owners), strict=True) if t]
+        counts = [
+            (int(t), width) for t, width in zip(np.bincount(owners, subset), np.bincount(owners), strict=True) if t
+        ]
         within = [0.5**t / (1 - 0.5**width) / comb(width, t) for t, width in counts]
         chances.append(np.prod(odds[: len(counts)]) * np.prod(within) * np.exp(subset @ crowding @ subset))
     return subsets, np.array(chances) / sum(chances)

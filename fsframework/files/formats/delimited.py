@@ -16,6 +16,7 @@ from fsframework.files.formats.gct import from_gct_lines, is_gct
 from fsframework.files.formats.plink import with_plink_roles
 from fsframework.files.formats.text import read_lines
 from fsframework.files.limits import check_cells
+from fsframework.files.names import folded
 from fsframework.files.request import Request
 from fsframework.files.tables.cells import MISSING
 from fsframework.files.tables.identifiers import without_totals
@@ -41,11 +42,12 @@ def read(path: Path, request: Request) -> Table | Dataset:
     if any(line.startswith("!series_matrix_table_begin") for line in lines):
         # GEO's descriptions are as wide as its table. Emptying them keeps the line numbers.
         lines = ["" if line.startswith("!") else line for line in lines]
-    separator = find_separator(lines)
+    is_one_column = folded(lines[0].strip('"')) in map(folded, request.wanted)  # all that a panel of one feature needs
+    separator = "\t" if is_one_column else find_separator(lines)
     records = split_records(lines, separator or ",", path.name)
     if not records:
         raise InputError(f"{path.name} is empty.")
-    if separator is None and not request.wanted:
+    if separator is None:
         raise InputError(f"{path.name} has only one column: no comma, semicolon or tab separates its cells.")
     return from_records(records, path, request, [], "line")
 

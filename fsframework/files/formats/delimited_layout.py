@@ -71,7 +71,7 @@ def find_layout(
 def _is_title(record: Record, width: int, used: int, header: bool | None) -> bool:
     cells = record.cells(SAMPLED_COLUMNS)
     filled = [cell for cell in cells if cell]
-    if record.width == width and (header is False or all(map(NUMBER_LIKE.fullmatch, filled))):
+    if record.width == width and (header is False or width == 1 or all(map(NUMBER_LIKE.fullmatch, filled))):
         return False
     if record.text.startswith(("#", "!", "sep=")) and (record.width != width or len(filled) < used):
         return True

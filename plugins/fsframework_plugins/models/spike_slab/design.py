@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsframework import Array, Data, InputError, Matrix
-from fsframework.extend import real_repeats, tamed
+from fsframework.extend import clipped, real_repeats, tamed
 from fsframework_plugins.models.spike_slab.latent_kernels import Orders
 from fsframework_plugins.models.spike_slab.rank_columns import rank_columns
 from fsframework_plugins.models.targets import normal_scores
@@ -14,6 +14,8 @@ from fsframework_plugins.models.targets import normal_scores
 _NOTHING_LEFT = 1e-9  # the share of a column's variance
 _ROWS_FOR_A_COVARIATE, _FEW_COVARIATES = 5, 4
 _REFLECTIONS = 4
+_FAR_OUT = 2.5  # a z-score that a clipped cell exceeds
+_ENTRIES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,8 @@ def design_of(data: Data, chosen: Array) -> Design:
         between = Matrix((values @ pooling).T).minus(np.zeros(len(norms))).squared_norms() - n * (loadings**2).sum(
             axis=1
         )
-    orders, start = _orders(data, outcomes[units.indices[units.indptr[:-1]]], bool(len(patients)))
+    rows = units.indices[units.indptr[:-1]]
+    orders, start = _orders(data, outcomes[rows], _spoilt_rows(data)[rows], bool(len(patients)))
     widths = np.bincount(owners)[owners]
     norms, between = norms / variances, between.clip(0) / variances
     return Design(values, loadings, variances**-0.5, fixed, norms, between, owners, widths, patients, orders, start)
@@ -142,7 +145,21 @@ def _fixed_columns(data: Data, chosen: Array, units: Any) -> Array:
     return np.ascontiguousarray(basis[:, :q].T * np.sqrt(n))
 
 
-def _orders(data: Data, outcomes: Array, has_patients: bool) -> tuple[Orders, Array]:
+def _spoilt_rows(data: Data) -> Array:
+    """A mask of the rows with a wild target and a wild feature. A failed sample must not link the two."""
+    is_spoilt = np.zeros(data.n_samples, dtype=bool)
+    if data.task == "regression" and len(rows := np.flatnonzero((clipped(data.Y, None) != data.Y).any(axis=1))):
+        sizes = np.abs(data.centered()[0].rows(rows).toarray()) * np.sqrt(data.total_weight)
+        suspects = np.flatnonzero((sizes > _FAR_OUT * np.sqrt(data.squared_norms(centered=True))).any(axis=0))
+        for some in (
+            np.array_split(suspects, 1 + len(suspects) * data.n_samples // _ENTRIES_AT_ONCE) if len(suspects) else ()
+        ):
+            values = data.features.dense_columns(some)
+            is_spoilt[rows] |= (clipped(values, None) != values)[rows].any(axis=1)
+    return is_spoilt
+
+
+def _orders(data: Data, outcomes: Array, is_spoilt: Array, has_patients: bool) -> tuple[Orders, Array]:
     """And hidden values that agree with them."""
     n = len(outcomes)
     is_censored, classes = np.zeros(n, dtype=bool), np.empty(0, dtype=np.intp)
@@ -157,4 +174,6 @@ def _orders(data: Data, outcomes: Array, has_patients: bool) -> tuple[Orders, Ar
         outcomes = classes[:, None] == np.arange(data.n_targets)
     is_open_ended = (outcomes == outcomes.min(axis=0)) | (outcomes == outcomes.max(axis=0)) | is_censored[:, None]
     n_reflections = _REFLECTIONS if is_open_ended.mean() > 0.5 and not has_patients else 0
-    return Orders(rising, ends, is_censored, classes, n_reflections), np.ascontiguousarray(normal_scores(outcomes, np.ones(n)).T)
+    return Orders(rising, ends, is_censored, is_spoilt, classes, n_reflections), np.ascontiguousarray(
+        normal_scores(outcomes, np.ones(n)).T
+    )

@@ -27,6 +27,8 @@ class Orders(NamedTuple):
         For each place in that order, where its ties end.
     is_censored : ndarray of shape (n,)
         Such a row is only known to lie above the uncensored rows before it.
+    is_spoilt : ndarray of shape (n,)
+        Such a row is known to be wild.
     classes : ndarray
         Each row's class if there are more than two, and then the other fields do not count. Otherwise empty.
     n_reflections : int
@@ -36,6 +38,7 @@ class Orders(NamedTuple):
     rising: Array
     ends: Array
     is_censored: Array
+    is_spoilt: Array
     classes: Array
     n_reflections: int
 
@@ -83,7 +86,13 @@ def _move_utilities(
 
 @leaf
 def _move_in_order(
-    values: Array, means: Array, deviation: float, orders: Orders, target: int, lowest: Array, random: np.random.Generator
+    values: Array,
+    means: Array,
+    deviation: float,
+    orders: Orders,
+    target: int,
+    lowest: Array,
+    random: np.random.Generator,
 ) -> None:
     """``lowest`` is room for the lowest value from each place on."""
     rising, ends, is_censored, n = orders.rising[target], orders.ends[target], orders.is_censored, len(values)

@@ -44,7 +44,7 @@ class SpikeSlab(Stage):
     def select(self, data: Data, chosen: Array, budget: int) -> Ranking:
         key = "spike_slab", self.identity(ignore="fdr"), chosen.tobytes()
         design, posterior = data.cached(key, lambda: self._sample(data, chosen))
-        probabilities = posterior.samples.mean(axis=0)
+        probabilities = posterior.samples.sum(axis=0) / posterior.samples.shape[0]
         order, q = best_first(probabilities, posterior.promise), q_values(probabilities)
         is_claimed = np.zeros(len(q), dtype=bool) if self.fdr is None else q <= self.fdr
         level = _LEVEL_OF_SETS if self.fdr is None else 1 - self.fdr

@@ -74,7 +74,7 @@ def run_sweeps(
             for place, j in enumerate(members):
                 subtract(residual, coefficients[axis, place], columns[j])
         subtract_levels(residuals, rows, random)
-        _draw_shifts(residuals, rows.shifts, wild_odds, random)
+        _draw_shifts(residuals, rows.shifts, orders.is_spoilt, wild_odds, random)
         for step in range(1 + orders.n_reflections):
             if step:
                 _reflect_coefficients(columns, tableau, prior, coefficients, residuals)
@@ -138,7 +138,9 @@ def _draw_coefficients(tableau: Tableau, members: Array, scale: float, random: n
 
 
 @leaf
-def _reflect_coefficients(columns: Array, tableau: Tableau, prior: Prior, coefficients: Array, residuals: Array) -> None:
+def _reflect_coefficients(
+    columns: Array, tableau: Tableau, prior: Prior, coefficients: Array, residuals: Array
+) -> None:
     """About their mean. In turn with reflections of the hidden values, that carries both along in a straight line.
 
     Drawing each given the other is a random walk, which is slow where classes are well apart.
@@ -160,7 +162,9 @@ def _reflect_coefficients(columns: Array, tableau: Tableau, prior: Prior, coeffi
 
 
 @leaf
-def _draw_shifts(residuals: Array, shifts: Array, wild_odds: float, random: np.random.Generator) -> None:
+def _draw_shifts(
+    residuals: Array, shifts: Array, is_spoilt: Array, wild_odds: float, random: np.random.Generator
+) -> None:
     (r, n), share = shifts.shape, WILD_VARIANCE / (1 + WILD_VARIANCE)
     odds_against = (1 + WILD_VARIANCE) ** (r / 2) / wild_odds
     for i in range(n):
@@ -168,7 +172,7 @@ def _draw_shifts(residuals: Array, shifts: Array, wild_odds: float, random: np.r
         for axis in range(r):
             residuals[axis, i] += shifts[axis, i]
             squares += residuals[axis, i] ** 2
-        is_wild = random.random() * (1 + odds_against * np.exp(-share * squares / 2)) < 1
+        is_wild = is_spoilt[i] or random.random() * (1 + odds_against * np.exp(-share * squares / 2)) < 1
         for axis in range(r):
             shifts[axis, i] = share * residuals[axis, i] + np.sqrt(share) * random.standard_normal() if is_wild else 0.0
             residuals[axis, i] -= shifts[axis, i]

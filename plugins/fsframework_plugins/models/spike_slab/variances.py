@@ -22,7 +22,7 @@ class Variances:
         n_targets, n = design.start.shape
         self._are_classes, self._n_fixed = bool(len(design.orders.classes)), len(design.fixed)
         whitening = np.ascontiguousarray(helmert(n_targets).T if self._are_classes else np.eye(n_targets))
-        self._sizes = np.bincount(design.patients)
+        self._sizes, self._n_spoilt = np.bincount(design.patients), int(design.orders.is_spoilt.sum())
         shifts = np.zeros((whitening.shape[1], n))
         self.rows = Rows(design.start.copy(), whitening, shifts, design.patients, 1 / (1.0 + self._sizes))
         self.of_effects, self.of_fixed_effects = _USUAL_EFFECT, _USUAL_FIXED_EFFECT
@@ -56,7 +56,7 @@ class Variances:
     def draw_for_rows(self, coefficients: Array, members: Array, random: np.random.Generator) -> None:
         latent, _, shifts, _, _ = self.rows
         (r, n), n_wild = shifts.shape, np.count_nonzero(shifts[0])
-        odds = random.gamma(_WILD_PRIOR[0] + n_wild) / random.gamma(_WILD_PRIOR[1] + n - n_wild)
+        odds = random.gamma(_WILD_PRIOR[0] + n_wild - self._n_spoilt) / random.gamma(_WILD_PRIOR[1] + n - n_wild)
         self.wild_odds = min(max(odds, 1e-12), _MOST_WILD_ODDS)
         if len(self._sizes):
             self._draw_for_patients(self.targets() - coefficients @ members, random)
