@@ -37,6 +37,8 @@ from .panels.panel import apply as apply
 from .problem.solution import Solution as Solution
 from .problem.solver import Solver as Solver
 from .runtime.compiling import compiled as compiled
+from .runtime.compiling import helper as helper
+from .runtime.compiling import leaf as leaf
 from .selection.outcome import FeatureSet as FeatureSet
 from .selection.stage import Ranking as Ranking
 from .selection.stage import Scorer as Scorer

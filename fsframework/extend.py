@@ -7,7 +7,6 @@ from fsframework.problem.grouping import on_features, with_groups
 from fsframework.problem.objective import Objective, without_unusable_features
 from fsframework.problem.point import Point
 from fsframework.problem.solution import solution_at
-from fsframework.runtime.compiling import helper, leaf
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.padding import padded_zeros
 from fsframework.runtime.progress import progress
@@ -32,8 +31,6 @@ __all__ = [
     "best_first",
     "clipped",
     "entering_alphas",
-    "helper",
-    "leaf",
     "linear_method",
     "on_features",
     "padded_zeros",

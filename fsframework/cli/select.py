@@ -55,9 +55,7 @@ def run(arguments: SimpleNamespace) -> None:
     _say_what_was_selected(data, selection, rule or f" with the recipe {arguments.recipe}")
 
     model = (
-        _model(arguments, dataset, data, procedure, selection)
-        if output_format == Format.json or arguments.report
-        else None
+        _model(arguments, dataset, procedure, selection) if output_format == Format.json or arguments.report else None
     )
     features = feature_rows(selection, data.table.names, data.target_names)
     recipe, recorded = {"stages": describe(stages)}, inputs.recorded_options(arguments)
@@ -103,17 +101,20 @@ def _say_what_was_selected(data: Data, selection: Selection, rule: str) -> None:
         )
 
 
-def _model(arguments: SimpleNamespace, dataset: Dataset, data: Data, procedure: Procedure, selection: Selection) -> Any:
+def _model(arguments: SimpleNamespace, dataset: Dataset, procedure: Procedure, selection: Selection) -> Any:
     """A selection is worth keeping even if its model is too large."""
     from fsframework.panels.panel import Panel, names_of
 
+    names = {role: names_of(getattr(dataset, role)) for role in ("y", "groups", "offset")}
+    if arguments.target and procedure.task == "multilabel":  # a column of text has become several labels
+        names["y"] = arguments.target
     try:
-        panel = Panel.of_rows(data.table, data.targets, selection.selected, procedure.stages)
+        return Panel.of_rows(
+            *dataset.checked(), selection.selected, procedure.stages, arguments.class_weight, names
+        ).model
     except InputError as error:
         inputs.note("Warning: The result holds no model. %s", error)
         return None
-    target = arguments.target if arguments.target and data.task == "multilabel" else names_of(dataset.y)
-    return panel.with_names(target, names_of(dataset.groups), names_of(dataset.offset)).model
 
 
 def _csv(selection: Selection, features: list[dict[str, Any]]) -> str:

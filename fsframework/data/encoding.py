@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,16 +50,18 @@ class Encoding:
     _marked: Array
 
     @classmethod
-    def of(cls, training: Features, weights: Array | None = None, pools_rare_levels: bool = True) -> Encoding:
+    def of(cls, training: Features, weights: Array | None = None, unpooled: Collection[int] = ()) -> Encoding:
+        """In the features ``unpooled``, every level and every empty cell counts, however rare."""
         (n, d), names = training.shape, list(training.names)
-        least = int(np.clip(n // _ROWS_FOR_EACH, *_LEAST_ROWS)) if pools_rare_levels else 1
+        least = np.full(d, np.clip(n // _ROWS_FOR_EACH, *_LEAST_ROWS))
+        least[list(unpooled)] = 1
         numeric = np.setdiff1d(training.with_empty_cells, list(training.levels))
         cells = training.dense_columns(numeric)
         n_empty = np.isnan(cells).sum(axis=0)
-        marked = numeric[(n_empty >= least) & (n_empty < n)]
+        marked = numeric[(n_empty >= least[numeric]) & (n_empty < n)]
         owners = [*range(d), *marked.tolist()]
         names += [f"{names[j]}={MISSING}" for j in marked]
-        levels = {j: _common_levels(training, j, least) for j in training.levels}
+        levels = {j: _common_levels(training, j, int(least[j])) for j in training.levels}
         for j, (_, (first, *others)) in levels.items():
             owners += [j] * len(others)
             names += [f"{names[j]}={name}" for name in others]

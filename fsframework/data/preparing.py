@@ -22,7 +22,7 @@ from fsframework.matrix.interface import Matrix
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import serial_blas
 
-_FEW_CODES, _ROWS_FOR_A_CODE, _MOST_IDS = 30, 5, 2000
+_SURE_CODES, _FEW_CODES, _ROWS_FOR_A_CODE, _MOST_IDS = 10, 30, 5, 2000
 _ID_NAME = re.compile(r"(.*[ _.])?id|(patient|subject|donor|pair|batch|site)([ _.]?id)?", re.IGNORECASE)
 
 
@@ -100,22 +100,27 @@ def _covariate_columns(targets: Targets) -> Array:
     """Encoded and z-scored."""
     if targets.covariates is None:
         return np.empty((len(targets), 0))
-    table = _with_codes_as_categories(targets.covariates)
-    covariates = Encoding.of(table, targets.sample_weight, pools_rare_levels=False).apply(table)
+    table = with_codes_as_categories(targets.covariates)
+    covariates = Encoding.of(table, targets.sample_weight, unpooled=range(table.shape[1])).apply(table)
     if not np.isfinite(covariates.ranges).all():
         raise InputError("covariates contain infinity.")
     require_memory(4 * covariates.values.size, f"Adjusting for {covariates.shape[1]:,} covariates and levels")
     return z_scores(covariates.values, targets.sample_weight, *covariates.ranges).toarray()
 
 
-def _with_codes_as_categories(table: Features) -> Features:
-    """Whole numbers may name batches or patients. If they are amounts, their levels still hold the straight line."""
+def with_codes_as_categories(table: Features, only_sure: bool = False) -> Features:
+    """Whole numbers may name batches or patients. If they are amounts, their levels still hold the straight line.
+
+    A model that meets new values needs that line itself, so it takes ``only_sure`` codes: a handful, or named as ids.
+    """
     values, levels = table.dense_columns(np.arange(table.shape[1])), dict(table.levels)
     for j, column in enumerate(values.T):
         is_given = ~np.isnan(column)
         codes, places, counts = np.unique(column[is_given], return_inverse=True, return_counts=True)
-        is_few = len(codes) <= min(_FEW_CODES, len(column) / _ROWS_FOR_A_CODE)
-        are_ids = len(codes) <= _MOST_IDS and ((counts > 1).all() or _ID_NAME.fullmatch(table.names[j]))
+        is_few = len(codes) <= min(_SURE_CODES if only_sure else _FEW_CODES, len(column) / _ROWS_FOR_A_CODE)
+        are_ids = len(codes) <= _MOST_IDS and (
+            ((counts > 1).all() and not only_sure) or _ID_NAME.fullmatch(table.names[j])
+        )
         if j not in levels and (is_few or are_ids) and np.isfinite(codes).all() and not (codes % 1).any():
             column[is_given], levels[j] = places, [f"{code:g}" for code in codes]
     return Features(values, table.given_names, levels)

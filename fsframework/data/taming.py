@@ -33,6 +33,7 @@ def tamed(data: Data) -> Data:
         result = replace(data, X=X)
         if len(rows) < data.n_samples:
             result = replace(data, X=X.rows(rows), features=data.features.rows(rows), targets=data.targets.rows(rows))
+            result.encoding = data.encoding and replace(data.encoding, table=data.table.rows(rows))
         covariates = None if data.adjustment is None else data.adjustment.basis[rows, : data.adjustment.n_of_covariates]
         weights = weights / weights.max()
         if np.ptp(weights) <= 1e-12:

@@ -10,16 +10,16 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.preparing import training_data
 from fsframework.data.training import Data
-from fsframework.data.validation import counted_rows
 from fsframework.judging.problems import Problem, Split
-from fsframework.panels.folds import PanelJudge, mean_and_error, panel_splits
+from fsframework.panels.folds import PanelJudge, mean_and_error, panel_problem, panel_splits
 from fsframework.runtime.workers import run_jobs
 from fsframework.selection.pipeline import run_recipe
 from fsframework.selection.stage import Stage
 
 _FIRST_LIMIT, _WIDENING = 100, 4
 _ONE_BY_ONE, _STEP = 12, 1.25  # the counts up to the first are all tried, and later ones grow by the second
-_CLEARLY = 2.0  # standard errors
+_MOST_BETWEEN = 6
+_CLEARLY, _ROUNDING = 2.0, 1e-12  # standard errors, and a difference of scores
 
 
 class CountSearch(NamedTuple):
@@ -41,29 +41,50 @@ def search_count(
     """``data`` holds all rows of ``problem``, prepared with ``options``."""
     if stages[-1].chooses_count:
         raise InputError(f"k cannot be 'auto', because the {stages[-1].label} chooses the number of features itself.")
-    problem = Problem(*counted_rows(problem.features, problem.targets))
+    problem = panel_problem(problem)
     splits, judge = panel_splits(problem, seed), PanelJudge.of(problem, stages, options)
     most, limit = data.n_kept + int(data.available(data.keep).sum()), data.n_kept + _FIRST_LIMIT
+
+    def scored(counts: Array) -> Array:
+        """Folds x counts x models."""
+        jobs = [(problem, split, ranks, counts, judge) for split, ranks in zip(splits, rankings, strict=True)]
+        return np.array(run_jobs(_score_counts, jobs, n_jobs, "Choosing k"))
+
     while True:
         counts = count_ladder(max(data.n_kept, 1), min(limit, most))
-        jobs = [(stages, options, problem, split, counts, judge) for split in splits]
-        scores = np.array(run_jobs(_score_fold, jobs, n_jobs, "Choosing k"))  # folds x (1 + counts) x models
-        means, errors, _ = mean_and_error(scores[:, 1:], splits)
-        best = np.unravel_index(means.argmax(), means.shape)
-        of_best = scores[:, 1 + best[0], best[1], None, None]
-        losses, loss_errors, _ = mean_and_error(of_best - scores, splits)
-        place = int(np.argmax((losses[1:] <= loss_errors[1:] + 1e-12).any(axis=1)))
+        jobs = [(stages, options, problem, split, int(counts[-1])) for split in splits]
+        rankings = run_jobs(_rank, jobs, n_jobs, "Ranking in folds")
+        scores = scored(counts)
+        place = _first_within_error(scores, splits)
         if counts[place] < limit / _STEP or limit >= most:
             break
         limit *= _WIDENING
-    if losses[0, 0] <= _CLEARLY * loss_errors[0, 0]:
+    if place and counts[place] > counts[place - 1] + 1:  # some counts were skipped just below the winner
+        between = np.unique(np.linspace(counts[place - 1] + 1, counts[place] - 1, _MOST_BETWEEN).round().astype(int))
+        scores = np.concatenate([scores[:, :place], scored(between), scores[:, place:]], axis=1)
+        counts = np.insert(counts, place, between)
+        place = _first_within_error(scores, splits)
+
+    lead, error, _ = mean_and_error(_of_best(scores, splits) - scored(np.zeros(1, dtype=int))[:, 0, 0], splits)
+    if lead <= _CLEARLY * error:
         warnings.warn(
             f"No number of features predicts clearly better than none (by {judge.metric.name}), so those that are "
             "selected may be noise. A false discovery rate (fdr) selects only features that can be claimed.",
             stacklevel=2,
         )
+    means, errors, _ = mean_and_error(scores, splits)
     better = np.arange(len(counts)), means.argmax(axis=1)
     return CountSearch(int(counts[place]), judge.metric.name, counts, means[better], errors[better])
+
+
+def _of_best(scores: Array, splits: list[Split]) -> Array:
+    """Each fold's score for the count and the model that are best on average."""
+    return scores.reshape(len(scores), -1)[:, mean_and_error(scores, splits)[0].argmax()]
+
+
+def _first_within_error(scores: Array, splits: list[Split]) -> int:
+    losses, errors, _ = mean_and_error(_of_best(scores, splits)[:, None, None] - scores, splits)
+    return int(np.argmax((losses <= errors + _ROUNDING).any(axis=1)))
 
 
 def count_ladder(least: int, most: int) -> Array:
@@ -75,13 +96,12 @@ def count_ladder(least: int, most: int) -> Array:
     return np.array(counts)
 
 
-def _score_fold(
-    stages: Sequence[Stage], options: dict[str, Any], problem: Problem, split: Split, counts: Array, judge: PanelJudge
-) -> Array:
-    """From one ranking of the training rows: a row without features and one for each count, by each model."""
+def _rank(stages: Sequence[Stage], options: dict[str, Any], problem: Problem, split: Split, most: int) -> Array:
+    train = problem.parts(*split)[0]
+    return run_recipe(stages, training_data(train.features, train.targets, **options), most).ranking
+
+
+def _score_counts(problem: Problem, split: Split, ranks: Array, counts: Array, judge: PanelJudge) -> list[list[float]]:
     train, test = problem.parts(*split)
-    ranks = run_recipe(stages, training_data(train.features, train.targets, **options), int(counts[-1])).ranking
-    models = judge.linear, judge.curved
-    without_features = [judge.linear(train, test, np.empty(0, dtype=np.intp))] * len(models)
-    by_count = [[model(train, test, np.flatnonzero(ranks <= count)) for model in models] for count in counts]
-    return np.array([without_features, *by_count])
+    models = [judge.linear, judge.curved] if counts.all() else [judge.linear]
+    return [[model(train, test, np.flatnonzero(ranks <= count)) for model in models] for count in counts]

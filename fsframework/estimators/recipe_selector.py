@@ -29,7 +29,7 @@ from fsframework.terms.base import implied_task, term_name, walk
 _DATA_OPTIONS = ("standardize", "class_weight", "keep", "penalty_weights", "feature_groups")
 _LATER_RESULTS = (
     *("selected_groups_", "group_members_", "encoded_weights_", "near_copies_", "probabilities_", "q_values_", "sets_"),
-    *("_layer", "_is_mixed"),
+    *("_layer", "_is_mixed", "_adjusted_by"),
 )
 
 
@@ -98,6 +98,7 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.selected_groups_ = None if self.group_members_ is None else list(self.group_members_)
         self.task_, self.target_names_ = data.task, data.target_names
         self.recipe_ = {"stages": describe(procedure.stages)}
+        self._adjusted_by = [name for name in ("covariates", "offset") if getattr(data.targets, name) is not None]
         self._layer, self._is_mixed = layer, is_frame and not is_numeric(X)
         return self
 

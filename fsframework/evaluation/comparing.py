@@ -188,6 +188,8 @@ def _named(selectors: Any) -> dict[str, Any]:
 
 
 def _label(selector: Any) -> str:
+    if getattr(selector, "recipe", None) == "auto" and getattr(selector, "fdr", None) is not None:
+        return "fdr"
     selector = getattr(selector, "recipe", selector)
     if isinstance(selector, Mapping):
         return str(selector.get("name", "recipe"))

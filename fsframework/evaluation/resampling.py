@@ -163,8 +163,11 @@ def _index(masks: Array) -> tuple[float, tuple[float, float], float]:
     """The index, its interval and the index of permuted labels. ``masks[0]`` holds the true labels' selections."""
     disagreements = np.array([pair_disagreements(each) for each in masks])
     own, permuted = disagreements[0], disagreements[1:]
-    if not (chance := float(permuted.mean())):  # the selection never changes, whatever the labels are
-        return 0.0, (0.0, 0.0), 1.0
+    if not (chance := float(permuted.mean())):
+        if (masks == masks[1, 0]).all():  # the selection never changes, whatever the labels are
+            return 0.0, (0.0, 0.0), 1.0
+        # Permuted labels add nothing to what is always selected, as under a false discovery rate.
+        own, chance = pair_disagreements(masks[0] & ~masks[1, 0]), 1.0
     ratio, n_pairs = float(own.mean()) / chance, len(own)
     if n_pairs == 1:
         return 1 - ratio, (-1.0, 1.0), 1 - chance

@@ -93,7 +93,7 @@ def _row_arguments(selector: Any, problem: Problem) -> dict[str, Any]:
     # These two pass what they are given on to their estimator.
     taker = last.estimator if type(last) in (RFE, SelectFromModel) else last
     prefix = "" if last is selector else f"{selector.steps[-1][0]}__"
-    if isinstance(last, RecipeSelector) and problem.targets.groups is not None:
+    if isinstance(last, RecipeSelector) and problem.targets.groups is not None and has_fit_parameter(last, "groups"):
         arguments[f"{prefix}groups"] = problem.targets.groups
     for name in ("sample_weight", "covariates", "offset"):
         if (given := getattr(problem.targets, name)) is None:

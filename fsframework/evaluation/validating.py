@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.data.validation import counted_rows
 from fsframework.estimators.auto_count import count_ladder
 from fsframework.estimators.procedure import Procedure
 from fsframework.judging.problems import Problem, Split
-from fsframework.panels.folds import PanelJudge, mean_and_error, panel_splits
+from fsframework.panels.folds import PanelJudge, mean_and_error, panel_problem, panel_splits
 from fsframework.runtime.workers import run_jobs
 from fsframework.selection.pipeline import run_recipe
 
@@ -46,7 +45,7 @@ def validate(procedure: Procedure, problem: Problem, least: int, k: int, most: i
     """``k`` is the count that was selected from all rows, and the others are the counts that could have been."""
     from scipy import stats
 
-    problem = Problem(*counted_rows(problem.features, problem.targets))
+    problem = panel_problem(problem)
     splits = panel_splits(problem, procedure.random_state)
     judge = PanelJudge.of(problem, procedure.stages, procedure.options)
     counts = count_ladder(max(least, 1), min(most, max(k, int(np.clip(2 * k, *_COUNTS_SHOWN)))))

@@ -42,6 +42,8 @@ class Dataset:
     covariates : pandas.DataFrame or None
         The columns to adjust for.
     offset : pandas.Series or None
+    naming : {"given", "positions", "indices"}
+        Whether the file names its features, or they are named by their places or by svmlight's indices.
     repeated_ids : list of str
         The columns that seem to name a patient, and give one several rows.
     """
@@ -58,6 +60,7 @@ class Dataset:
     categories: dict[str, list[str]] = field(default_factory=dict, repr=False)
     covariates: Any = field(default=None, repr=False)
     offset: Any = field(default=None, repr=False)
+    naming: str = field(default="given", repr=False)
     repeated_ids: list[str] = field(default_factory=list, repr=False)
 
     def __iter__(self) -> Iterator[Any]:

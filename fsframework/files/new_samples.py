@@ -1,5 +1,6 @@
 """Read only some named columns of new samples, whose target may be absent."""
 
+import re
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -19,16 +20,21 @@ from fsframework.files.tables.assembling import sample_index
 from fsframework.files.tables.identifiers import identifier_columns
 from fsframework.files.tables.table import Table
 
+UNNAMED = re.compile(r"x(\d{1,9})")
 _FILE_OPTIONS = ("features_in_rows", "layer", "encoding", "decimal", "header", "sheet")
 
 
 @dataclass
 class Samples:
-    """Tables whose rows correspond, and a name for each row. ``y`` is the target of a format that has its own."""
+    """Tables whose rows correspond, and a name for each row.
+
+    ``y`` is the target of a format that has its own. ``n_unnamed`` counts the columns if they go by position.
+    """
 
     tables: list[Table]
     index: Any
     y: Any = None
+    n_unnamed: int | None = None
 
     @property
     def source(self) -> str:
@@ -45,6 +51,11 @@ class Samples:
                 return table, find_name(name, list(table.frame.columns), table.source)
         return None
 
+    def holder(self, name: str) -> str:
+        """The name itself, unless it is the 0/1 column ``category=level`` of a category that is there."""
+        category = name.partition("=")[0]
+        return category if not self.find(name) and self.find(category) else name
+
     def require(self, names: list[str]) -> list[tuple[Table, str]]:
         """`find` for each name. One that is absent is an error."""
         found = {name: place for name in names if (place := self.find(name))}
@@ -60,10 +71,14 @@ class Samples:
 
 
 def read_samples(source: Any, wanted: list[str], **options: Any) -> Samples:
-    """From anything that `load` reads, a `Dataset`, a frame or an array. The options are those of `load`."""
+    """From anything that `load` reads, a `Dataset`, a frame or an array. The options are those of `load`.
+
+    For a wanted ``name=level``, the column ``name`` is read too.
+    """
     labels, labels_sheet, label_table = options.pop("labels", None), options.pop("labels_sheet", None), None
     if unknown := [name for name in options if name not in _FILE_OPTIONS]:
         raise InputError(f"Unknown option {unknown[0]!r}. {nearest_hint(unknown[0], [*_FILE_OPTIONS, 'labels'])}")
+    wanted = [*wanted, *(name.partition("=")[0] for name in wanted)]
     if isinstance(source, str | PathLike) or is_annotated(source):
         with reading(source):
             request = Request(wanted=tuple(wanted), **options)
@@ -71,16 +86,13 @@ def read_samples(source: Any, wanted: list[str], **options: Any) -> Samples:
         if isinstance(source, Table) and label_table is None and request.features_in_rows is None:
             source = source.transposed() if _has_features_in_rows(source, wanted) else source
     if isinstance(source, Dataset):
-        others = [part for part in (source.covariates, source.offset, source.groups) if part is not None]
-        frame = pd.concat([part.reset_index(drop=True) for part in (source.columns(set(wanted)), *others)], axis=1)
-        return replace(
-            _of_frame(frame.loc[:, ~frame.columns.duplicated()], source.name), index=source.y.index, y=source.y
-        )
+        return _of_dataset(source, wanted)
     if not isinstance(source, Table):
-        return _of_frame(_as_frame(source, wanted), "X")
+        return _of_frame(source, "X") if hasattr(source, "columns") else _of_array(source, wanted)
     named = set(map(folded, wanted))
     index = sample_index(source, [name for name in identifier_columns(source) if folded(name) not in named])
-    return Samples([_with_matrix_columns(source, named), *filter(None, [label_table])], index)
+    tables = [_with_matrix_columns(source, named), *filter(None, [label_table])]
+    return Samples(tables, index, n_unnamed=None if source.has_names else source.frame.shape[1])
 
 
 def _has_features_in_rows(table: Table, wanted: list[str]) -> bool:
@@ -101,15 +113,25 @@ def _with_matrix_columns(table: Table, named: set[str]) -> Table:
     return replace(table, frame=pd.concat([columns, others], axis=1), matrix=None)
 
 
-def _as_frame(X: Any, wanted: list[str]) -> Any:
-    if hasattr(X, "columns"):
-        return X if hasattr(X, "iloc") else as_pandas(X)
+def _of_dataset(dataset: Dataset, wanted: list[str]) -> Samples:
+    others = [part for part in (dataset.covariates, dataset.offset, dataset.groups) if part is not None]
+    frame = pd.concat([part.reset_index(drop=True) for part in (dataset.columns(set(wanted)), *others)], axis=1)
+    frame = frame.loc[:, ~frame.columns.duplicated()]
+    if dataset.naming == "indices":  # an index that no line uses is a column of zeros
+        frame = frame.assign(**{name: 0.0 for name in wanted if name not in frame and UNNAMED.fullmatch(name)})
+    n_unnamed = len(dataset.feature_names) if dataset.naming == "positions" else None
+    return Samples(_of_frame(frame, dataset.name).tables, dataset.y.index, dataset.y, n_unnamed)
+
+
+def _of_array(X: Any, wanted: list[str]) -> Samples:
     features = as_features(X)
     places = np.flatnonzero(np.isin(features.names, wanted))
-    return pd.DataFrame(features.dense_columns(places), columns=[features.names[j] for j in places])
+    frame = pd.DataFrame(features.dense_columns(places), columns=[features.names[j] for j in places])
+    return replace(_of_frame(frame, "X"), n_unnamed=features.shape[1])
 
 
 def _of_frame(frame: Any, name: str) -> Samples:
+    frame = frame if hasattr(frame, "iloc") else as_pandas(frame)
     if repeats := repeated(map(str, frame.columns)):
         raise InputError(f"{name} has several columns named {listed(repeats)}.")
     if not len(frame):

@@ -13,6 +13,7 @@ from fsframework.selection.outcome import Selection
 
 STAND_IN = 0.8  # the least size of a correlation
 _CLEAR_ALONE = 2.0  # standard errors of a correlation
+_EMPTY_LEADS = 3.0  # standard deviations of the values
 _AT_ONCE = 64
 _MEASURES = {"softmax": "odds ratio", "logistic": "odds ratio", "log": "rate ratio"}
 
@@ -38,15 +39,27 @@ def effects(model: Model, data: Data, selection: Selection) -> list[Effect]:
     alone = X.columns(selected).T @ (weights[:, None] * Y) / np.outer(norms[selected], np.sqrt(weights @ Y**2) + 1e-300)
     alone[np.abs(alone) < _CLEAR_ALONE / np.sqrt(data.n_samples)] = 0.0
     scales, described = Y.std(axis=0).clip(1e-300) if model.task == "regression" else np.ones(Y.shape[1]), []
-    for each, correlations, others in zip(model.inputs, alone, _stand_ins(data, selected), strict=False):
-        direction, size = (
-            _of_number(model, each, scales, correlations)
-            if isinstance(each, Number)
-            else _of_category(model, each, scales)
-        )
+    for j, each, correlations, others in zip(selected, model.inputs, alone, _stand_ins(data, selected), strict=False):
+        values = np.unique(data.table.dense_columns(np.array([j])))
+        each = _as_category(each, values[~np.isnan(values)]) if isinstance(each, Number) else each
+        if isinstance(each, Number):
+            direction, size = _of_number(model, each, scales, correlations)
+        else:
+            direction, size = _of_category(model, each, scales)
         shapes = [_shape(each.name, *effect) for effect in selection.diagnostics.get("effects", ())]
         described.append(Effect("; ".join(dict.fromkeys(filter(None, [direction, *shapes]))), size, others))
     return described
+
+
+def _as_category(number: Number, values: Array) -> Number | Category:
+    """A feature of two values is read as their contrast, and one that counts mostly by its empty cells as theirs."""
+    if np.linalg.norm(number.if_empty) > _EMPTY_LEADS * np.linalg.norm(number.weights):
+        levels = {"given": [0.0] * len(number.weights)}
+        return Category(name=number.name, role=number.role, levels=levels, if_empty=number.if_empty)
+    if len(values) != 2:
+        return number
+    levels = {f"{value:g}": row for value, row in zip(values, number.contributions(values).tolist(), strict=True)}
+    return Category(name=number.name, role=number.role, levels=levels, if_empty=next(iter(levels.values())))
 
 
 def _contrasts(model: Model, numbers: Array) -> Array:
@@ -58,7 +71,7 @@ def _contrasts(model: Model, numbers: Array) -> Array:
 def _of_number(model: Model, number: Number, scales: Array, alone: Array) -> tuple[str, str]:
     slopes = _contrasts(model, np.array(number.weights))
     if not slopes.any():
-        return ("only whether it is empty counts" if any(number.if_empty) else "none"), ""
+        return "none", ""
     # With two classes the slopes mirror each other, and the positive one is easier to read.
     output = int(np.argmax(slopes if len(slopes) == 2 and model.link == "softmax" else np.abs(slopes) / scales))
     direction = f"more {_consequence(model, output, slopes[output])}"
@@ -73,6 +86,10 @@ def _of_category(model: Model, category: Category, scales: Array) -> tuple[str, 
     high, low = numbers[:, output].argmax(), numbers[:, output].argmin()
     if high == low:
         return "none", ""
+    if len(category.levels) <= 2 and high < low:  # the later against the first, as carriers against the others
+        if len(model.outputs) == 2 and model.link == "softmax":
+            output = 1 - output
+        high, low = low, high
     gap = numbers[high, output] - numbers[low, output]
     return f"{names[high]}, against {names[low]}, {_consequence(model, output, gap)}", _size(model, gap)
 
@@ -89,11 +106,11 @@ def _size(model: Model, slope: float) -> str:
 
 
 def _shape(name: str, form: str, *features: str) -> str:
-    """What a stage has proven beyond a straight line."""
+    """What a stage has found beyond a straight line."""
     if name not in features or form == "line":
         return ""
     others = [other for other in features if other != name]
-    return f"{form} with {', '.join(others)}" if others else form
+    return f"possible {form}" + f" with {', '.join(others)}" * bool(others)
 
 
 def _stand_ins(data: Data, selected: Array) -> list[str]:

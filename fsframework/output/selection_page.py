@@ -126,7 +126,7 @@ def _features(findings: Findings) -> str:
             printed.pop(name, None)
         legend.append(
             f"The {measure(model)} is for one standard deviation, or between two levels, with the other selected "
-            "features held fixed. It comes from the rows that chose the feature, so it tends to be too large."
+            "features held fixed. It comes from the rows that chose the feature, so a weak effect may look too large."
         )
     columns |= {name: printed.pop(name) for name in ("probability", "q-value") if name in printed}
     if "probability" in columns:

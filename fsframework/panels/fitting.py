@@ -1,104 +1,76 @@
-"""Fit a panel's model: ridge, logistic, Poisson or Cox regression on clipped z-scores."""
+"""Fit a panel's model: ridge, logistic, Poisson or Cox regression."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.data.encoding import Encoding
 from fsframework.data.features import Features
-from fsframework.data.fences import clipped
 from fsframework.data.targets import Targets
-from fsframework.panels.model import Category, Link, Model, Number, Role
-from fsframework.runtime.memory import require_memory
+from fsframework.panels.inputs import Scaling, input_table, offset_columns, relative_weights
+from fsframework.panels.model import LINKS, Category, Link, Model, Number, Role
 from fsframework.runtime.threads import serial_blas
 from fsframework.solving.functions import solve
 
-# The loss for each link, and the variance that all coefficients together are expected to have.
+# The loss for each link, and the variance that the features' coefficients together are expected to have.
 _LOSSES = {
     "softmax": ("logistic", 9.0),
     "logistic": ("logistic", 4.0),
     "log": ("poisson", 1.0),
     "identity": ("cox", 2.0),
 }
+_OF_A_COVARIATE = 3.0  # the deviation that is expected of its coefficient, or of a level's
+_UNSHRUNK = 1e4  # the scale of a column that the largest ridge leaves alone
 _RIDGES = np.geomspace(1e-6, 1e2, 25)  # per row
 _NEVER = 20.0  # the log odds of a label that is the same in all training rows
-
-
-class Scaling(NamedTuple):
-    """From a table to the clipped z-scores of its encoded columns."""
-
-    encoding: Encoding
-    lows: Array
-    highs: Array
-    means: Array
-    deviations: Array
-
-    @classmethod
-    def of(cls, table: Features, weights: Array) -> "Scaling":
-        encoding = Encoding.of(table, weights)
-        values = encoding.apply(table).values
-        tame = clipped(values, weights)
-        lows, highs = tame.min(axis=0), tame.max(axis=0)
-        # New samples may lie somewhat outside the training range, but not beyond a bound at which those were clipped.
-        reach = highs - lows
-        lows, highs = lows - reach * (lows == values.min(axis=0)), highs + reach * (highs == values.max(axis=0))
-        means = np.average(tame, axis=0, weights=weights)
-        deviations = np.sqrt(np.average((tame - means) ** 2, axis=0, weights=weights))
-        return cls(encoding, lows, highs, np.where(reach > 0, means, lows), np.where(reach > 0, deviations, 1.0))
-
-    def z_scores(self, table: Features) -> Array:
-        return np.asarray(
-            (self.encoding.apply(table).values.clip(self.lows, self.highs) - self.means) / self.deviations
-        )
-
-
-def model_inputs(features: Features, targets: Targets, selected: Array) -> tuple[Features, list[Role]]:
-    """The selected features, the covariates and the offset as one dense table, and the role of each column."""
-    require_memory(6 * len(targets) * len(selected), f"A model of {len(selected):,} features")
-    own = Features(features.values, features.names, features.levels).columns(selected)
-    parts: list[tuple[Features, Role]] = [(own, "feature")]
-    if targets.covariates is not None:
-        parts.append((targets.covariates, "covariate"))
-    if targets.offset is not None:
-        offset = np.unique(targets.offset, axis=1)
-        offset = np.diff(targets.offset) if targets.task == "classes" and len(targets.names) == 2 else offset
-        parts.append(
-            (Features(offset, [f"offset {j + 1}" if j else "offset" for j in range(offset.shape[1])]), "offset")
-        )
-    blocks, names, levels, roles = [], list[str](), dict[int, Sequence[str]](), list[Role]()
-    for part, role in parts:
-        levels |= {len(names) + j: each for j, each in part.levels.items()}
-        blocks.append(part.dense_columns(np.arange(part.shape[1])))
-        names, roles = names + part.names, roles + [role] * part.shape[1]
-    return Features(np.hstack(blocks), names, levels), roles
+_USUAL, _UNBOUNDED = (0.05, 0.95), 1e300
 
 
 @serial_blas()
-def fit_model(table: Features, roles: list[Role], targets: Targets, of_counts: bool = False) -> Model:
-    """From what `model_inputs` returns. Without any input, the model predicts what is typical."""
-    targets, weights = targets.without_absent_classes(), relative_weights(targets)
-    links: dict[str, Link] = {"classes": "softmax", "multilabel": "logistic"}
-    link = links.get(targets.task, "log" if of_counts else "identity")
-    scaling = Scaling.of(table, weights) if roles else None
-    scores = np.zeros((len(targets), 1)) if scaling is None else scaling.z_scores(table)
-    if targets.task == "regression" and not of_counts:
-        coefficients, intercepts = tuned_ridge(scores, targets.Y, weights)
+def fit_model(features: Features, targets: Targets, selected: Array, of_counts: bool) -> Model:
+    """Its inputs are the selected features, the covariates and the offset. Without any, it predicts what is typical."""
+    targets, link = targets.without_absent_classes(), "log" if of_counts else LINKS[targets.task][0]
+    table, inputs = input_table(features, targets, selected), list[Number | Category]()
+    scaling = Scaling.of(table, targets, len(selected)) if table.shape[1] else None
+    if scaling is None:
+        intercepts = _fit(np.zeros((len(targets), 1)), np.zeros(1), targets, link)[1]
     else:
-        coefficients, intercepts = _by_likelihood(scores, targets, weights, link)
-    inputs = list[Number | Category]()
-    if scaling is not None:
-        inputs, left_over = _inputs(table, roles, scaling, coefficients)
+        units = np.where(scaling.encoding.is_level, scaling.deviations, 1.0) * (
+            scaling.encoding.owners >= len(selected)
+        )
+        coefficients, intercepts = _fit(scaling.z_scores(table), units, targets, link)
+        inputs, left_over = _inputs(table, len(selected), scaling, coefficients)
         intercepts = intercepts + left_over
     outputs = ["log hazard ratio"] if targets.task == "survival" else [str(name) for name in targets.names]
+    inputs += _offsets(targets)
     return Model(task=targets.task, link=link, outputs=outputs, intercepts=intercepts.tolist(), inputs=inputs)
 
 
-def relative_weights(targets: Targets) -> Array:
-    """With a mean of 1, so that their unit does not change how strongly a model is shrunk."""
-    weights = targets.sample_weight
-    return np.ones(len(targets)) if weights is None else weights / weights.mean()
+def _fit(scores: Array, units: Array, targets: Targets, link: Link) -> tuple[Array, Array]:
+    """Covariates are hardly shrunk. ``units`` is zero for a feature's column, and otherwise its natural scale."""
+    weights, is_covariate = relative_weights(targets), units > 0
+    if link == "identity" and targets.task == "regression":
+        scales = np.where(is_covariate, _UNSHRUNK, 1.0)
+        Y = targets.Y if targets.offset is None else targets.Y - targets.offset
+        coefficients, intercepts = tuned_ridge(scores * scales, Y, weights)
+        return coefficients * scales[:, None], intercepts
+    (loss, variance), r = _LOSSES[link], targets.Y.shape[1]
+    scales = np.where(is_covariate, _OF_A_COVARIATE * units, np.sqrt(variance / max(int(np.sum(~is_covariate)), 1)))
+    is_fitted = np.ptp(targets.Y, axis=0) > 0 if targets.task == "multilabel" else np.ones(r, dtype=bool)
+    coefficients, intercepts = np.zeros((len(scales), r)), np.where(targets.Y[0] > 0, _NEVER, -_NEVER)
+    solution = solve(
+        scores * scales,
+        targets.y if targets.task == "survival" else targets.Y[:, is_fitted],
+        task=targets.task,
+        loss=loss,
+        sparsity="none",
+        regularizers={"name": "ridge", "strength": 0.5},
+        fit_intercept=targets.task != "survival",
+        sample_weight=weights,
+        offset=None if targets.offset is None else targets.offset[:, is_fitted],
+    )
+    coefficients[:, is_fitted], intercepts[is_fitted] = solution.weights * scales[:, None], solution.intercept
+    return coefficients, intercepts
 
 
 def tuned_ridge(columns: Array, Y: Array, weights: Array) -> tuple[Array, Array]:
@@ -112,38 +84,21 @@ def tuned_ridge(columns: Array, Y: Array, weights: Array) -> tuple[Array, Array]
     return right.T @ (pulls * sizes[:, None] / (sizes[:, None] ** 2 + n * _RIDGES[best])), intercepts
 
 
-def _by_likelihood(scores: Array, targets: Targets, weights: Array, link: Link) -> tuple[Array, Array]:
-    (loss, variance), k, r = _LOSSES[link], scores.shape[1], targets.Y.shape[1]
-    is_fitted = np.ptp(targets.Y, axis=0) > 0 if targets.task == "multilabel" else np.ones(r, dtype=bool)
-    coefficients, intercepts = np.zeros((k, r)), np.where(targets.Y[0] > 0, _NEVER, -_NEVER)
-    solution = solve(
-        scores,
-        targets.y if targets.task == "survival" else targets.Y[:, is_fitted],
-        task=targets.task,
-        loss=loss,
-        sparsity="none",
-        regularizers={"name": "ridge", "strength": k / variance / 2},
-        fit_intercept=targets.task != "survival",
-        sample_weight=weights,
-    )
-    coefficients[:, is_fitted], intercepts[is_fitted] = solution.weights, solution.intercept
-    return coefficients, intercepts
-
-
 def _inputs(
-    table: Features, roles: list[Role], scaling: Scaling, coefficients: Array
+    table: Features, n_features: int, scaling: Scaling, coefficients: Array
 ) -> tuple[list[Number | Category], Array]:
     """Read each input's contributions off a table that has every level or the mean, and then a row of empty cells.
 
     Also returns what the marks of empty cells add where they are not set, which belongs to the intercepts.
     """
-    probe = np.full((1 + max(map(len, table.levels.values()), default=1), len(roles)), np.nan)
-    probe[0] = scaling.means[: len(roles)]
+    probe = np.full((1 + max(map(len, table.levels.values()), default=1), table.shape[1]), np.nan)
+    probe[0] = scaling.means[: table.shape[1]]
     for j, levels in table.levels.items():
         probe[: len(levels), j] = np.arange(len(levels))
     scores = scaling.z_scores(Features(probe, table.names, table.levels))
     inputs, left_over = list[Number | Category](), np.zeros(coefficients.shape[1])
-    for j, (name, role) in enumerate(zip(table.names, roles, strict=True)):
+    for j, name in enumerate(table.names):
+        role: Role = "feature" if j < n_features else "covariate"
         is_own = scaling.encoding.owners == j
         contributions = scores[:, is_own] @ coefficients[is_own]
         if j in table.levels:
@@ -160,5 +115,18 @@ def _inputs(
                 "weights": coefficients[j].tolist(),
                 "if_empty": (contributions[-1] - contributions[0]).tolist(),
             }
+            given = table.values[~np.isnan(table.values[:, j]), j]
+            numbers["usual"] = tuple(np.quantile(given, _USUAL).tolist()) if len(given) else (low, high)
             inputs.append(Number(name=name, role=role, **numbers))
     return inputs, left_over
+
+
+def _offsets(targets: Targets) -> list[Number]:
+    """They are added as they are."""
+    if targets.offset is None:
+        return []
+    weights = offset_columns(targets, not np.ptp(targets.offset, axis=1).any())[1]
+    as_given: dict[str, Any] = {"low": -_UNBOUNDED, "high": _UNBOUNDED, "mean": 0.0, "deviation": 1.0}
+    as_given |= {"role": "offset", "usual": (-_UNBOUNDED, _UNBOUNDED), "if_empty": [0.0] * weights.shape[1]}
+    names = ["offset"] if len(weights) == 1 else [f"offset {name}" for name in targets.names]
+    return [Number(name=name, weights=row, **as_given) for name, row in zip(names, weights.tolist(), strict=True)]

@@ -1,14 +1,17 @@
 """Cross-validate panels: the folds, and the score of some features on one of them."""
 
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
-from fsframework.data.survival import RiskSets
 from fsframework.judging.problems import Problem, Split
-from fsframework.panels.fitting import Scaling, fit_model, model_inputs, relative_weights, tuned_ridge
+from fsframework.panels.fitting import fit_model, tuned_ridge
+from fsframework.panels.inputs import Scaling, input_table, offset_columns, panel_rows, plain_targets, relative_weights
 from fsframework.panels.scoring import Metric, metrics_for
 from fsframework.runtime.threads import serial_blas
 from fsframework.terms.base import are_counts
@@ -16,6 +19,26 @@ from fsframework.terms.base import are_counts
 _FOLDS, _LEAST_IN_A_FOLD = 5, 3
 _FEW_UNITS = 200  # up to which the rows or groups are split twice
 _LANDMARKS = 100
+_TOO_MANY_TO_COINCIDE, _FEW_COPIES = 10, 0.02  # features, and a share of the rows
+
+
+def panel_problem(problem: Problem) -> Problem:
+    """As `panel_rows`. Rows that were recorded several times form a group, so that none is tested on its own copy."""
+    features, targets = panel_rows(problem.features, problem.targets)
+    if targets.groups is None and features.shape[1] >= _TOO_MANY_TO_COINCIDE:
+        values = features.values
+        rows = (
+            [hash(row.tobytes()) for row in values] if isinstance(values, np.ndarray) else _sparse_rows(values.tocsr())
+        )
+        copies = pandas.factorize(np.array(rows))[0]
+        firsts = np.unique(copies, return_index=True)[1]
+        if len(firsts) < (1 - _FEW_COPIES) * len(copies) and (targets.y == targets.y[firsts[copies]]).all():
+            targets = replace(targets, groups=copies)
+    return Problem(features, targets)
+
+
+def _sparse_rows(values: Any) -> list[int]:
+    return [hash(values.indices[a:b].tobytes() + values.data[a:b].tobytes()) for a, b in pairwise(values.indptr)]
 
 
 def panel_splits(problem: Problem, random_state: int) -> list[Split]:
@@ -48,11 +71,14 @@ class PanelJudge(NamedTuple):
     def linear(self, train: Problem, test: Problem, selected: Array) -> float:
         """The score of the model that a panel stores."""
         targets = train.targets.weighted(class_weight=self.class_weight)
-        model = fit_model(*model_inputs(train.features, targets, selected), targets, self.of_counts)
-        table = model_inputs(test.features, test.targets, selected)[0]
-        predictions = np.zeros(test.targets.Y.shape)
+        model = fit_model(train.features, targets, selected, self.of_counts)
         is_known = targets.Y.any(axis=0) if train.task == "classes" else slice(None)
-        predictions[:, is_known] = model.predict(list(table.values.T), len(predictions))
+        columns = list(input_table(test.features, test.targets, selected).values.T)
+        if n_offsets := len(model.inputs) - len(columns):
+            offset = np.asarray(test.targets.offset)[:, is_known]
+            columns += list(offset_columns(replace(test.targets, offset=offset), n_offsets == 1)[0].T)
+        predictions = np.zeros(test.targets.Y.shape)
+        predictions[:, is_known] = model.predict(columns, len(predictions))
         return self.metric.function(predictions, test.targets)
 
     @serial_blas()
@@ -60,11 +86,9 @@ class PanelJudge(NamedTuple):
         """The score of ridge regression with a Gaussian kernel, which also sees curves and interactions."""
         from sklearn.kernel_approximation import Nystroem
 
-        tables = [model_inputs(part.features, part.targets, selected)[0] for part in (train, test)]
-        weights, Y = relative_weights(train.targets), train.targets.Y
-        scaling = Scaling.of(tables[0], weights)
-        if train.targets.time is not None:
-            Y = RiskSets.of(train.targets.time, Y[:, 0] > 0, weights).residuals()
+        tables = [input_table(part.features, part.targets, selected) for part in (train, test)]
+        weights, Y = relative_weights(train.targets), plain_targets(train.targets)
+        scaling = Scaling.of(tables[0], train.targets, len(selected))
         own, others = map(scaling.z_scores, tables)
         kernel = Nystroem(gamma=0.5 / own.shape[1], n_components=min(len(own), _LANDMARKS), random_state=0)
         own, others = np.asarray(kernel.fit_transform(own)), np.asarray(kernel.transform(others))

@@ -10,6 +10,12 @@ from fsframework.base.aliases import Array, Task
 
 Role = Literal["feature", "covariate", "offset"]
 Link = Literal["identity", "log", "logistic", "softmax"]
+LINKS: dict[Task, tuple[Link, ...]] = {
+    "classes": ("softmax",),
+    "multilabel": ("logistic",),
+    "regression": ("identity", "log"),
+    "survival": ("identity",),
+}
 _LARGEST_EXPONENT = 700.0
 
 
@@ -18,13 +24,17 @@ class _Plain(BaseModel):
 
 
 class Number(_Plain):
-    """Contributes ``weights * (clip(x, low, high) - mean) / deviation``, or ``if_empty``."""
+    """Contributes ``weights * (clip(x, low, high) - mean) / deviation``, or ``if_empty``.
+
+    ``usual`` spans the middle 90% of the training values.
+    """
 
     kind: Literal["number"] = "number"
     name: str
     role: Role
     low: float
     high: float
+    usual: tuple[float, float]
     mean: float
     deviation: Annotated[float, Field(gt=0)]
     weights: list[float]
@@ -51,7 +61,10 @@ class Category(_Plain):
 
 
 class Model(_Plain):
-    """``outputs`` names the classes, labels or targets. ``target`` and ``groups`` name columns of the training file."""
+    """``outputs`` names the classes, labels or targets. ``target`` and ``groups`` name columns of the training file.
+
+    ``n_unnamed`` counts that file's columns if they went by position.
+    """
 
     task: Task
     link: Link
@@ -60,9 +73,13 @@ class Model(_Plain):
     inputs: list[Annotated[Number | Category, Field(discriminator="kind")]]
     target: list[str] = []
     groups: str | None = None
+    n_unnamed: int | None = None
+    has_class_weights: bool = False
 
     @model_validator(mode="after")
-    def _has_a_number_for_each_output(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if self.link not in LINKS[self.task]:
+            raise ValueError(f"the link {self.link} does not suit the task {self.task}")
         lists = [self.intercepts]
         for each in self.inputs:
             lists += [each.if_empty, *([each.weights] if isinstance(each, Number) else each.levels.values())]

@@ -16,13 +16,14 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.features import Features
 from fsframework.data.targets import Targets
-from fsframework.data.validation import checked_rows, counted_rows, group_numbers, require_same_index
+from fsframework.data.validation import checked_rows, group_numbers, require_same_index
 from fsframework.files.dataset import Dataset
 from fsframework.files.names import counted, listed
-from fsframework.files.new_samples import Samples, read_samples
+from fsframework.files.new_samples import UNNAMED, Samples, read_samples
 from fsframework.files.tables.assembling import read_groups
 from fsframework.files.writing import write_atomically
-from fsframework.panels.fitting import fit_model, model_inputs
+from fsframework.panels.fitting import fit_model
+from fsframework.panels.inputs import panel_rows
 from fsframework.panels.matching import as_targets, input_columns, observed
 from fsframework.panels.model import Model
 from fsframework.terms.base import are_counts
@@ -66,30 +67,35 @@ class Panel:
         """
         task = by_row.pop("task", getattr(selector, "task_", "auto"))
         features, targets = X.checked(task, **by_row) if isinstance(X, Dataset) else checked_rows(X, y, task, **by_row)
+        for name in getattr(selector, "_adjusted_by", None) or ():
+            if getattr(targets, name) is None:
+                raise InputError(f"The selector was fitted with {name}, so give {name} to Panel.fit too.")
+        class_weight, selected = getattr(selector, "class_weight", None), _selected(selector, features)
         stages = selector.stages() if hasattr(selector, "stages") else []
-        targets = targets.weighted(class_weight=getattr(selector, "class_weight", None))
-        panel = cls.of_rows(features, targets, _selected(selector, features), stages)
-        given = {"y": y, **by_row} if not isinstance(X, Dataset) else vars(X)
-        return panel.with_names(names_of(given["y"]), names_of(given.get("groups")), names_of(given.get("offset")))
+        given = vars(X) if isinstance(X, Dataset) else {"y": y, **by_row}
+        names = {role: names_of(given.get(role)) for role in ("y", "groups", "offset")}
+        return cls.of_rows(features, targets, selected, stages, class_weight, names)
 
     @classmethod
-    def of_rows(cls, features: Features, targets: Targets, selected: Array, stages: Any) -> Panel:
-        """`fit` on rows that have been checked."""
-        features, targets = counted_rows(features, targets)
-        table, roles = model_inputs(features, targets, selected)
-        if not np.isfinite(np.nan_to_num(table.values, posinf=np.inf, neginf=np.inf)).all():
-            raise InputError("The panel's columns contain infinity.")
-        model = fit_model(table, roles, targets, are_counts(stages, len(targets.names)))
-        return cls([features.names[j] for j in selected], model)
-
-    def with_names(self, target: list[str], groups: list[str], offset: list[str]) -> Panel:
-        """With the names of the columns in which new samples have these."""
-        assert self.model is not None
-        inputs = self.model.inputs
-        if len(offset) == 1 == sum(each.role == "offset" for each in inputs):
-            inputs = [*inputs[:-1], inputs[-1].model_copy(update={"name": offset[0]})]
-        names = {"target": target, "groups": next(iter(groups), None), "inputs": inputs}
-        return replace(self, model=self.model.model_copy(update=names))
+    def of_rows(
+        cls,
+        features: Features,
+        targets: Targets,
+        selected: Array,
+        stages: Any,
+        class_weight: Any,
+        names: dict[str, list[str]],
+    ) -> Panel:
+        """`fit` on rows that have been checked. ``names`` has the columns of "y", "groups" and "offset"."""
+        features, targets = panel_rows(features, targets.weighted(class_weight=class_weight))
+        model = fit_model(features, targets, selected, are_counts(stages, len(targets.names)))
+        inputs = model.inputs
+        if len(names["offset"]) == 1 == sum(each.role == "offset" for each in inputs):
+            inputs = [*inputs[:-1], inputs[-1].model_copy(update={"name": names["offset"][0]})]
+        context = {"inputs": inputs, "target": names["y"], "groups": next(iter(names["groups"]), None)}
+        n_unnamed = _n_unnamed(features.names, [name for each in names.values() for name in each])
+        update = {**context, "n_unnamed": n_unnamed, "has_class_weights": class_weight is not None}
+        return cls([features.names[j] for j in selected], model.model_copy(update=update))
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Panel:
@@ -102,7 +108,10 @@ class Panel:
             if stored["version"] != RESULT_VERSION:
                 raise InputError(f"{file} has version {stored['version']!r}, but this release reads {RESULT_VERSION}.")
             names = [str(row["feature"]) for row in stored["features"]]
-            return cls(names, None if stored.get("model") is None else Model.model_validate(stored["model"]))
+            model = None if stored.get("model") is None else Model.model_validate(stored["model"])
+            if model and names != [each.name for each in model.inputs if each.role == "feature"]:
+                raise InputError(f"The features in {file} are not those of its model. To change them, select again.")
+            return cls(names, model)
         except InputError:
             raise
         except OSError as error:
@@ -147,6 +156,8 @@ def apply(panel: Any, X: Any, y: Any = None, *, groups: Any = None, **options: A
     predictions = _prediction_table(model, values).set_axis(samples.index)
     applied = Applied(predictions, notes=[f"Predicted {counted(len(values), 'sample')} of {samples.source}."])
 
+    if model.has_class_weights:
+        applied.notes.append("The panel was fitted with class weights, so its probabilities are not risks.")
     if y is None and samples.y is None and not (target and all(map(samples.find, target))):
         applied.notes.append(f"There are no metrics without the target{f' {listed(target)}' * bool(target)}.")
     else:
@@ -193,9 +204,8 @@ def _prediction_table(model: Model, values: Array) -> pd.DataFrame:
 
 def _cut(features: list[str], X: Any, options: dict[str, Any]) -> Applied:
     """Results without a model name a level of a category as ``name=level``."""
-    samples = read_samples(X, [*features, *(name.partition("=")[0] for name in features)], **options)
-    names = [name if samples.find(name) or "=" not in name else name.partition("=")[0] for name in features]
-    names = list(dict.fromkeys(names))
+    samples = read_samples(X, features, **options)
+    names = list(dict.fromkeys(map(samples.holder, features)))
     columns = {
         name: table.frame[spelling].array for name, (table, spelling) in zip(names, samples.require(names), strict=True)
     }
@@ -217,6 +227,12 @@ def _selected(selector: Any, features: Features) -> Array:
     return np.asarray(selected)
 
 
+def _n_unnamed(features: list[str], others: list[str]) -> int | None:
+    if not all(map(UNNAMED.fullmatch, features)):
+        return None
+    return 1 + max(int(match[1]) for match in map(UNNAMED.fullmatch, [*features, *others]) if match)
+
+
 def _given_names(given: Any) -> list[str]:
     """A name, or a tuple of names. A list holds values."""
     return [given] if isinstance(given, str) else list(given) if isinstance(given, tuple) else []
@@ -231,7 +247,13 @@ def names_of(column: Any) -> list[str]:
 
 
 def _as_frame(X: Any, given: Any, samples: Samples, name: str) -> Any:
-    require_same_index(X, given, name)
+    if hasattr(X, "iloc") or isinstance(samples.index, pd.RangeIndex):
+        require_same_index(X, given, name)
+    elif hasattr(given, "iloc") and not isinstance(given.index, pd.RangeIndex):  # both name their samples
+        given, wanted = given.set_axis(given.index.astype(str)), samples.index.astype(str)
+        if not (given.index.is_unique and wanted.isin(given.index).all()):
+            raise InputError(f"The index of {name} must name each sample of {samples.source} once.")
+        given = given.loc[wanted]
     if getattr(getattr(given, "dtype", None), "names", None):
         given = np.column_stack([given[name] for name in names_of(given)])
     frame = pd.DataFrame(given if hasattr(given, "iloc") else np.asarray(given))

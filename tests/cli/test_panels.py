@@ -118,9 +118,11 @@ def test_the_report_answers_a_reviewer_first(cli, panel, tmp_path):
     assert page.texts["h2"][-3:] == ["Recipe", "Options", "Versions"]
 
 
-def test_the_reports_score_does_not_see_the_selection(cli, panel, tmp_path):
+@pytest.mark.parametrize("n_copies", [1, 3])
+def test_the_reports_score_sees_neither_the_selection_nor_a_rows_copy(cli, panel, tmp_path, n_copies):
     random = np.random.default_rng(0)
-    pd.DataFrame(random.normal(size=(60, 500))).add_prefix("g").assign(y=[0, 1] * 30).to_csv("noise.csv", index=False)
+    table = pd.DataFrame(random.normal(size=(60, 500))).add_prefix("g").assign(y=[0, 1] * 30)
+    pd.concat([table] * n_copies).to_csv("noise.csv", index=False)
     cli("select", "noise.csv", "-k", 10, "--report", "page.html", "--resamples", 0)
     page = Page((tmp_path / "page.html").read_text())
     assert float(re.search(r"AUC (\S+)", page.texts["dd"][-1])[1]) < 0.7
@@ -132,3 +134,12 @@ def test_a_panel_for_the_onset_of_labour_holds_on_its_validation_cohort(cli, sha
     cli("select", train, "--target", "DOS", "--groups", "patient", "-k", "auto", "--output", tmp_path / "panel.json")
     result = json.loads(cli("apply", tmp_path / "panel.json", valid, "--format", "json")[1])
     assert (len(result["predictions"]), result["metrics"][0]["value"] > 0.4) == (21, True)
+
+
+def test_the_report_gives_a_feature_of_two_values_as_their_contrast(cli, panel, tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"carrier": 1 * (random.random(200) < 0.1), "other": random.normal(size=200)})
+    table.assign(y=-10 * table.carrier + random.normal(0, 0.1, 200)).to_csv("rare.csv", index=False)
+    cli("select", "rare.csv", "-k", 1, "--report", "page.html", "--resamples", 0)
+    _, _, direction, size, _ = Page((tmp_path / "page.html").read_text()).texts["td"]
+    assert (direction, float(size)) == ("1, against 0, lowers y", pytest.approx(-10, abs=0.1))

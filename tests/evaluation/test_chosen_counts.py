@@ -7,7 +7,17 @@ import pytest
 from sklearn.feature_selection import SelectFdr, SelectFromModel, f_regression
 from sklearn.linear_model import Lasso
 
-from fsframework import DRFS, FeatureSelector, FeatureSelectorCV, InputError, PluginError, Ranking, Stage, evaluate
+from fsframework import (
+    DRFS,
+    FeatureSelector,
+    FeatureSelectorCV,
+    InputError,
+    PluginError,
+    Ranking,
+    Stage,
+    evaluate,
+    stability,
+)
 
 
 @dataclass
@@ -121,3 +131,12 @@ def test_every_selector_takes_auto(selector):
 def test_auto_is_refused_where_a_stage_chooses():
     with pytest.raises(InputError, match="chooses the number of features itself"):
         FeatureSelector("auto", "fdr").fit(*planted()[:2])
+
+
+def test_auto_finds_a_count_between_its_steps():
+    assert len(FeatureSelector("auto").fit(*planted(n=300, d=30, k=21)[:2]).selected_) == 21
+
+
+def test_a_selection_that_only_true_labels_make_is_stable():
+    found = stability(SelectFdr(f_regression, alpha=1e-6), *planted(k=2)[:2], n_resamples=6)
+    assert (found.index, found.permuted_index) == (1, 0)

@@ -81,7 +81,7 @@ def test_each_task_has_its_models_and_selection_beats_random_features(problem, o
 def test_any_scikit_learn_selector_gets_k_where_it_has_one():
     pipeline = make_pipeline(VarianceThreshold(), StandardScaler(), SelectFromModel(LogisticRegression()))
     results = evaluate(np.c_[np.ones(90), X], y, [pipeline, VarianceThreshold(), FeatureSelectorCV(cv=2)], k=20, cv=2)
-    assert results.groupby("selector", sort=False).n_selected.mean().tolist() == [20, 24, 20, 25, 20]
+    assert results.groupby("selector", sort=False).n_selected.mean().tolist() == [20, 24, 20, 25, 22]  # 20 and 24
 
 
 def test_without_k_a_selector_keeps_its_own_count_and_task():

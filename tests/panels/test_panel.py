@@ -7,7 +7,7 @@ from lifelines.utils import concordance_index
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
 
-from fsframework import FeatureSelector, InputError, Panel, apply
+from fsframework import FeatureSelector, InputError, Panel, apply, load
 
 COLUMNS = ["a", "b", "site"]
 
@@ -138,10 +138,11 @@ def test_levels_are_matched_by_name_and_new_ones_are_doubted():
         apply(fitted(), cohort(30, 1)[0].assign(site="W"))
 
 
-def test_another_scale_is_doubted():
+@pytest.mark.parametrize("change", [np.exp2, np.zeros_like, lambda values: values / 10])
+def test_another_scale_is_doubted(change):
     table = cohort(30, 1)[0]
-    with pytest.warns(UserWarning, match="Most values of 'a' lie far"):
-        apply(fitted(), table.assign(a=2**table.a))
+    with pytest.warns(UserWarning, match="Many values of 'a' lie outside"):
+        apply(fitted(), table.assign(a=change(table.a)))
 
 
 def test_classes_under_other_names_are_refused():
@@ -164,6 +165,8 @@ def test_any_fitted_selector_makes_a_panel_of_an_array():
         (lambda stored: [stored], "is not the JSON"),
         (lambda stored: stored | {"model": stored["model"] | {"intercepts": [1, 2]}}, "one for each of the 1 outputs"),
         (lambda stored: stored | {"model": stored["model"] | {"link": "cubic"}}, "damaged at model.link"),
+        (lambda stored: stored | {"model": stored["model"] | {"link": "softmax"}}, "does not suit the task"),
+        (lambda stored: stored | {"features": stored["features"][1:]}, "not those of its model"),
     ],
 )
 def test_a_damaged_panel_is_refused(damage, message, tmp_path):
@@ -171,3 +174,59 @@ def test_a_damaged_panel_is_refused(damage, message, tmp_path):
     path.write_text(json.dumps(damage(json.loads(path.read_text()))))
     with pytest.raises(InputError, match=message):
         Panel.read(path)
+
+
+@pytest.mark.parametrize("as_text", [True, False])
+def test_every_level_of_a_covariate_is_adjusted_for(as_text):
+    random, patient = np.random.default_rng(0), pd.Series(np.arange(60).repeat(2), name="patient")
+    level = random.normal(size=60)[patient]
+    X = pd.DataFrame({"gene": level + 0.3 * random.normal(size=120)})
+    y, covariates = (
+        2 * X.gene - 5 * level + 0.1 * random.normal(size=120),
+        "p" + patient.astype(str) if as_text else patient,
+    )
+    gene = Panel.fit(["gene"], X, y, covariates=covariates).model.inputs[0]
+    assert gene.weights[0] / gene.deviation == pytest.approx(2, abs=0.1)
+
+
+def test_a_selectors_covariates_cannot_be_forgotten():
+    table, signal, _ = cohort(60, 0)
+    selector = FeatureSelector(1).fit(table[["a", "b"]], signal, covariates=table.noise)
+    with pytest.raises(InputError, match="give covariates to Panel.fit"):
+        Panel.fit(selector, table[["a", "b"]], signal)
+
+
+def test_an_offset_is_added_as_it_is():
+    table, signal, _ = cohort(100, 0)
+    panel = Panel.fit(COLUMNS, table, signal, offset=pd.Series(0.0, table.index, name="base"))
+    assert apply(panel, table.assign(base=50.0)).predictions.predicted.tolist() == pytest.approx(signal + 50, abs=0.01)
+
+
+def test_a_long_tail_that_counts_is_kept_and_a_wild_cell_is_not():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"tail": random.lognormal(0, 1.5, 500), "coded": random.normal(size=500)})
+    y = X["tail"] + 5 * X.coded
+    panel = Panel.fit(list(X), X.assign(coded=X.coded.mask(X.index == 3, -999)), y)
+    assert apply(panel, X, y).metrics.value["R2"] > 0.99
+
+
+def test_columns_without_names_must_be_as_many():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(InputError, match="5 columns without names, but the panel was fitted on 4"):
+        apply(Panel.fit([1], X, X[:, 1]), np.c_[np.arange(30), X])
+
+
+def test_a_target_is_matched_to_a_file_by_its_samples_and_names(tmp_path):
+    table, signal, random = cohort(50, 1)
+    y = outcome("multilabel", signal, random)[0]
+    table.index = y.index = pd.Index([f"s{row}" for row in range(50)], name="sample")
+    table.to_csv(tmp_path / "new.csv")
+    shuffled = apply(fitted("multilabel"), tmp_path / "new.csv", y.iloc[::-1, ::-1].rename(columns=str.upper))
+    pd.testing.assert_frame_equal(shuffled.metrics, apply(fitted("multilabel"), table, y).metrics)
+
+
+def test_a_panel_of_the_levels_that_load_makes_finds_their_category(tmp_path):
+    table, signal, _ = cohort(100, 0)
+    table.assign(y=signal).to_csv(tmp_path / "train.csv", index=False)
+    panel = Panel.fit(["a", "b", "site=west"], *load(tmp_path / "train.csv"))
+    assert apply(panel, tmp_path / "train.csv").metrics.value["R2"] > 0.999

@@ -186,5 +186,5 @@ def test_a_notebook_gets_an_image():
 
 
 def test_pyplot_is_not_imported():
-    code = "import sys, fsframework.output.page; sys.exit('matplotlib.pyplot' in sys.modules)"
+    code = "import sys, fsframework.output.selection_page; sys.exit('matplotlib.pyplot' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -125,6 +125,67 @@ def test_rows_of_one_patient_are_not_independent_evidence(spread):
     assert claimed(X, y + 3 * signal, groups=patients) == [0]
 
 
+def technical_repeats(random):
+    visits = np.arange(40).repeat(10)
+    X = random.standard_normal((40, 100))[visits] + random.standard_normal((400, 100))
+    return X, random.standard_normal(40)[visits], {"groups": visits // 2}
+
+
+def drift_within_patients(random):
+    walks = random.standard_normal((20, 10, 151)).cumsum(axis=1).reshape(200, -1)
+    return walks[:, 1:], walks[:, 0], {"groups": np.arange(200) // 10}
+
+
+def confounded(random, on_target, as_recorded=np.copy):
+    age = random.standard_normal(400)
+    X = random.standard_normal((400, 30))
+    X[:, :10] += on_target(age)[:, None]
+    return X, 2 * on_target(age) + random.standard_normal(400), {"covariates": as_recorded(age)}
+
+
+def bent_covariate(random):
+    return confounded(random, np.square)
+
+
+def wild_covariate(random):
+    return confounded(random, np.copy, lambda age: np.r_[-999, age[1:]])
+
+
+def sequencing_depth(random):
+    depth = random.normal(0, 1, 2000)
+    counts = random.poisson(np.exp(depth)[:, None], (2000, 21))
+    return counts[:, 1:], counts[:, 0], {"offset": depth, "task": "regression"}
+
+
+def noisy_rows(random):
+    table = random.standard_normal((300, 101)) * random.lognormal(0, 0.7, (300, 1))
+    return table[:, 1:], table[:, 0], {}
+
+
+@pytest.mark.parametrize(
+    "problem", [technical_repeats, drift_within_patients, bent_covariate, wild_covariate, sequencing_depth, noisy_rows]
+)
+def test_structure_that_is_no_effect_selects_nothing(problem):
+    draws = [problem(np.random.default_rng(seed)) for seed in range(3)]
+    assert [claimed(X, y, fdr=0.1, **others) for X, y, others in draws] == [[]] * 3
+
+
+def test_pairs_are_compared_within_each_patient():
+    random, patients, is_after = np.random.default_rng(0), np.arange(30).repeat(2), np.arange(60) % 2
+    X = 5 * random.standard_normal((30, 100))[patients] + random.standard_normal((60, 100))
+    X[:, 0] += 3 * is_after
+    assert claimed(X, is_after, fdr=0.1, groups=patients) == [0]
+
+
+def test_empty_cells_do_not_hand_an_effect_to_correlated_features():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((1000, 20))
+    X[:, :5] += 2.5 * random.standard_normal((1000, 1))
+    y = X[:, 0] + random.standard_normal(1000)
+    X[random.random(1000) < 0.3, 0] = np.nan
+    assert claimed(X, y, fdr=0.1) == [0]
+
+
 def test_rows_that_were_pasted_twice_count_once():
     X, y, _ = planted(n=40)
     once, twice = (FeatureSelector(fdr=0.1).fit(np.tile(X, (m, 1)), np.tile(y, m)).probabilities_ for m in (1, 2))

@@ -42,6 +42,11 @@ def by_rejection(X, owners, fits, r=1, patients=None):
         if patients is not None:
             deviation = random.choice(np.geomspace(0.01, 100, 41), (DRAWS, 1, 1)) ** 0.5
             latent += (deviation * random.standard_normal((DRAWS, r, max(patients) + 1)))[:, :, patients]
+            # Each patient has two rows, whose difference has a variance that follows that of their features.
+            sizes = ((X[::2] - X[1::2]) ** 2).sum(axis=1)
+            variances = random.choice(np.geomspace(0.01, 100, 41), (DRAWS, 1, 1)) * sizes / sizes.mean()
+            differences = np.sqrt(variances / 2) * random.standard_normal(variances.shape)
+            latent += differences[:, :, patients] * (-1) ** np.arange(n)
         kept.append(members[fits(latent)])
     kept = np.concatenate(kept)
     assert len(kept) > 2000
@@ -99,9 +104,12 @@ def test_censored_and_tied_times():
 
 
 def test_patients_with_several_rows():
-    y, patients = np.arange(10) > 4, np.array([0, 0, 1, 1, 2, 2, 1, 3, 3, 3])
-    expected = by_rejection(columns(10), [0, 1, 2], lambda latent: is_split(latent, y), patients=patients)
-    assert sampled(columns(10), y, "classes", groups=patients) == pytest.approx(expected, abs=0.025)
+    y, patients = np.array([0, 1, 0, 1, 0, 1, 1, 2]), np.arange(8) // 2
+    first, later = np.nonzero(y > y[:, None])
+    expected = by_rejection(
+        columns(8), [0, 1, 2], lambda z: (z[:, 0, first] < z[:, 0, later]).all(axis=1), patients=patients
+    )
+    assert sampled(columns(8), y, "regression", groups=patients) == pytest.approx(expected, abs=0.025)
 
 
 def test_a_category():

@@ -56,6 +56,7 @@ def from_arrays(
             "--groups and --categorical" if request.groups or request.categorical else "--event, --adjust and --offset"
         )
         raise InputError(f"{path.name} has no named columns, so {options} do not apply.")
+    naming = "given" if names else "positions"
     names = numbered_apart(names, notes) if names else [f"x{position}" for position in range(X.shape[1])]
     if ignored := {find_name(name, names, path.name) for name in request.ignore}:
         notes.append(f"Left out {listed(sorted(ignored))}, as asked.")
@@ -68,7 +69,7 @@ def from_arrays(
         y = y[labelled].reset_index(drop=True)
     rows = np.arange(1, X.shape[0] + 1)
     X, names = FeatureBlock(X, names, rows).features(pd.DataFrame(index=rows[labelled]), ignored, path.name, "row")
-    return Dataset(X, whole_as_integers(y, task), names, stem(path), task, notes, [path])
+    return Dataset(X, whole_as_integers(y, task), names, stem(path), task, notes, [path], naming=naming)
 
 
 def _targets(Y: Any, name: str, source: str, task: str, notes: list[str]) -> tuple[Any, str]:

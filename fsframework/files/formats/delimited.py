@@ -65,7 +65,7 @@ def from_records(records: list[Record], path: Path, request: Request, notes: lis
 
 def _as_table(records: list[Record], path: Path, request: Request, notes: list[str], row_word: str) -> Table:
     source = path.name
-    names, rows = find_layout(records, request, source, notes)
+    names, rows, has_header = find_layout(records, request, source, notes)
     check_cells(source, len(names) * len(rows))
     decimal, grouped = (request.decimal, True) if request.decimal else _find_decimal(rows, names, source)
     if decimal == ",":
@@ -74,7 +74,7 @@ def _as_table(records: list[Record], path: Path, request: Request, notes: list[s
     frame.columns, frame.index = names, [row.line for row in rows]
     frame = frame.loc[:, ~frame.columns.duplicated()] if frame.columns.has_duplicates else frame  # ignored ones
     grouping = ".,".replace(decimal, "") if grouped else ""
-    return Table(frame, source, path, notes, row_word, decimal=decimal, grouping=grouping)
+    return Table(frame, source, path, notes, row_word, decimal=decimal, grouping=grouping, has_names=has_header)
 
 
 def _find_decimal(rows: list[Record], names: list[str], source: str) -> tuple[str, bool]:

@@ -26,8 +26,8 @@ _CONVENTIONAL_NAMES = (TARGET_NAME, IDENTIFIER_NAME, POSSIBLE_IDENTIFIER_NAME)
 
 def find_layout(
     records: list[Record], request: Request, source: str, notes: list[str]
-) -> tuple[list[str], list[Record]]:
-    """The column names, and the data records with exactly one cell for each."""
+) -> tuple[list[str], list[Record], bool]:
+    """The column names, the data records with exactly one cell for each, and whether there is a header."""
     header = request.header
     width = Counter(record.width for record in reversed(spread(records))).most_common(1)[0][0]
     used = max(sum(map(bool, record.cells(SAMPLED_COLUMNS))) for record in spread(records))
@@ -65,7 +65,7 @@ def find_layout(
     names = [" ".join(name.split()) or f"x{position}" for position, name in enumerate(names)]
     if repeats := [name for name in repeated(names) if folded(name) not in map(folded, request.ignore)]:
         raise InputError(f"{source}, line {first.line} names more than one column {listed(repeats)}.")
-    return names, rows
+    return names, rows, header
 
 
 def _is_title(record: Record, width: int, used: int, header: bool | None) -> bool:

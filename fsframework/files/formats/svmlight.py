@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def from_lines(lines: list[str], path: Path, request: Request) -> Dataset:
         Y = _indicators(labels, path.name)
     else:
         Y = np.array([row or (np.nan,) for row in labels])
-    return from_arrays(X, Y, "y", path, request, notes, names)
+    return replace(from_arrays(X, Y, "y", path, request, notes, names), naming="indices")
 
 
 def _used_columns(X: Any, notes: list[str]) -> tuple[Any, Any]:

@@ -26,7 +26,8 @@ class Table:
     Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task``
     are set by formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix``
     holds the features that are not in the frame, and ``other_paths`` any further files that were read.
-    ``was_transposed`` says that the reader has already made each sample a row.
+    ``was_transposed`` says that the reader has already made each sample a row. Without ``has_names``, the
+    columns are named by their positions.
     """
 
     frame: Any
@@ -43,6 +44,7 @@ class Table:
     matrix: "FeatureBlock | None" = None
     other_paths: list[Path] = field(default_factory=list)
     was_transposed: bool = False
+    has_names: bool = True
 
     def place(self, row: Any, column: str) -> str:
         """Where a cell stands in the file."""

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework import Array
-from fsframework.extend import helper, leaf
+from fsframework import Array, helper, leaf
 from fsframework_plugins.models.spike_slab.member_kernels import subtract
 
 _NARROW, _FAR_OUT = 2.0, 0.3  # in standard deviations; they decide only how fast a truncated value is drawn

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsframework import Array
-from fsframework.extend import leaf
+from fsframework import Array, leaf
 
 _SWAPS = 4  # in each sweep
 _LOOK_AHEAD = 8  # columns, whose odds are worked out together

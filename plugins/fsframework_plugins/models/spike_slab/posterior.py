@@ -17,6 +17,16 @@ _WARM_UP = 1 / 3  # the share of each chain that is left out
 _WORK_IN_A_STEP = 2e6  # visits times hidden values, between two steps of the progress bar
 
 
+class Sampling(NamedTuple):
+    """The parameters of the stage, other than the rate."""
+
+    n_chains: int
+    max_sweeps: int
+    max_effects: int
+    seed: int
+    n_jobs: int | None
+
+
 class Posterior(NamedTuple):
     """What the chains have found.
 
@@ -38,12 +48,11 @@ class Posterior(NamedTuple):
     n_sweeps: int
 
 
-def sample_posterior(
-    design: Design, n_features: int, n_chains: int, max_sweeps: int, max_effects: int, seed: int, n_jobs: int | None
-) -> Posterior:
+def sample_posterior(design: Design, n_features: int, sampling: Sampling) -> Posterior:
     """Each chain has its own random numbers, and all stop at the same sweep, so the cores make no difference."""
     from scipy.sparse import vstack
 
+    n_chains, max_sweeps, max_effects, seed, n_jobs = sampling
     chains = [Chain(design, max_effects, each) for each in np.random.SeedSequence(seed).spawn(n_chains)]
     most, done = -(-max_sweeps // SWEEPS_IN_A_VISIT), 0
     step = max(int(_WORK_IN_A_STEP / (design.start.size + len(design.owners)) / SWEEPS_IN_A_VISIT), 1)

@@ -54,7 +54,7 @@ def _evidence(design: Design, members: Array, variances: Variances) -> Array:
     covariances = np.linalg.inv(weighted @ columns.T + np.diag(variances.precisions(k)))
     rows, coefficients = covariances @ overlaps, targets @ weighted.T @ covariances
     pulls -= coefficients @ overlaps
-    norms = design.norms - variances.patients_share * design.norms_of_patients
+    norms = design.norms - (variances.shares_of_levels @ design.norms_in_levels if len(design.levels.sizes) else 0.0)
     pivots = (norms - np.einsum("ij,ij->j", rows, overlaps)).clip(0) + precision
     squares = np.einsum("ij,ij->j", pulls, pulls)
 

@@ -1,11 +1,10 @@
-"""One sweep draws the members, their coefficients, the patients' levels, the wild rows and the hidden values."""
+"""One sweep draws the members, their coefficients, the levels, the wild rows and the hidden values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsframework import Array, compiled
-from fsframework.extend import helper, leaf
+from fsframework import Array, compiled, helper, leaf
 from fsframework_plugins.models.spike_slab.latent_kernels import Orders, move_latent
 from fsframework_plugins.models.spike_slab.member_kernels import (
     Prior,
@@ -19,8 +18,26 @@ from fsframework_plugins.models.spike_slab.member_kernels import (
 WILD_VARIANCE = 9.0  # of a wild row's shift, in units of the noise's
 
 
+class Levels(NamedTuple):
+    """Orthonormal directions over the rows, as a CSR matrix, in which the noise has a further variance.
+
+    That is the direction's size times a variance for its kind: 0 for a patient's level, and 1 for any other.
+    """
+
+    starts: Array
+    rows: Array
+    entries: Array
+    sizes: Array
+    kinds: Array
+
+    def basis(self, n_rows: int) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.entries, self.rows, self.starts), (len(self.sizes), n_rows))
+
+
 class Rows(NamedTuple):
-    """The model's state by row. The whitened hidden values are the fit, a patient's level, a shift and unit noise.
+    """The model's state by row. The whitened hidden values are the fit, the levels, a shift and unit noise.
 
     Attributes
     ----------
@@ -28,16 +45,14 @@ class Rows(NamedTuple):
     whitening : ndarray of shape (targets, r)
     shifts : ndarray of shape (r, n)
         Zero, except in wild rows.
-    patients : ndarray
-        The number of each row's patient, or empty.
     shrinkage : ndarray
-        For each patient, the variance of the level given the rows, which is also the level's share of their sum.
+        For each of the ``levels``, its share of the noise in its direction. That is also its variance given the rows.
     """
 
     latent: Array
     whitening: Array
     shifts: Array
-    patients: Array
+    levels: Levels
     shrinkage: Array
 
 
@@ -86,17 +101,17 @@ def run_sweeps(
 
 @compiled
 def subtract_levels(vectors: Array, rows: Rows, random: np.random.Generator | None) -> None:
-    """Take the patients' levels out of some vectors: their means, or with a generator a draw of them."""
-    patients, shrinkage = rows.patients, rows.shrinkage
-    for vector in vectors[: len(vectors) if len(patients) else 0]:
-        levels = np.zeros(len(shrinkage))
-        for i, patient in enumerate(patients):
-            levels[patient] += shrinkage[patient] * vector[i]
-        if random is not None:
-            for patient in range(len(levels)):
-                levels[patient] += np.sqrt(shrinkage[patient]) * random.standard_normal()
-        for i, patient in enumerate(patients):
-            vector[i] -= levels[patient]
+    """Take the levels out of some vectors: their means, or with a generator a draw of them."""
+    starts, places, entries, _, _ = rows.levels
+    for axis in range(len(vectors)):
+        for direction, share in enumerate(rows.shrinkage):
+            level = 0.0
+            for entry in range(starts[direction], starts[direction + 1]):
+                level += share * entries[entry] * vectors[axis, places[entry]]
+            if random is not None:
+                level += np.sqrt(share) * random.standard_normal()
+            for entry in range(starts[direction], starts[direction + 1]):
+                vectors[axis, places[entry]] -= level * entries[entry]
 
 
 @helper
