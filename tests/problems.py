@@ -35,3 +35,15 @@ def one_hot(y):
 
 def graph_terms(strength):
     return [{"name": name, "strength": strength} for name in ("class_laplacian", "global_redundancy")]
+
+
+def plain_concordance(times, events, risks):
+    """Harrell's C, pair by pair. A row that is censored at the time of an event has outlived it."""
+    rows = list(zip(times, events, risks, strict=True))
+    pairs = [
+        (1 + np.sign(risk - other_risk)) / 2
+        for time, event, risk in rows
+        for other_time, other_event, other_risk in rows
+        if event and (other_time > time or (other_time == time and not other_event))
+    ]
+    return np.mean(pairs)

@@ -24,7 +24,7 @@ BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def shell_line(line):
     """Point a line at this interpreter. Installs go to a folder of the test, and set-up that made the
     environment which runs these tests is not repeated."""
-    line = re.sub(r"^python3 -m venv \.venv && \.venv/bin/pip install [^&]*&& \.venv/bin/", "", line)
+    line = re.sub(r"^python3\S* -m venv \.venv && \.venv/bin/pip install [^&]*&& \.venv/bin/", "", line)
     line = re.sub(r"^pytest -n \d", "pytest --version", line)
     return re.sub(r"^pip install ", 'pip install -q --no-index --no-build-isolation --target "$PYTHONPATH" ', line)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework.base.safe_text import csv_text
+from fsframework.base.safe_text import csv_text, utf8
 from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
@@ -29,7 +29,11 @@ def run(arguments: SimpleNamespace) -> None:
     ]
     recipes = recipes or ["auto"]
     stages = dict(
-        zip(distinct_names([Path(recipe).stem for recipe in recipes]), map(load_recipe, recipes), strict=True)
+        zip(
+            distinct_names([utf8(Path(recipe).stem).decode() for recipe in recipes]),
+            map(load_recipe, recipes),
+            strict=True,
+        )
     )
     every_stage = [stage for each in stages.values() for stage in each]
     for key, value in inputs.parse_settings(arguments.settings).items():  # a setting need not suit every recipe

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from fsframework.config.parameters import checked_value, mentioned, parameter_de
 from fsframework.config.registry import registry
 from fsframework.terms.base import Term, class_name, term_name
 
-Kind = TypeVar("Kind", bound=Term)
 
-
-def build_term(base: type[Kind], given: Any, place: str, folder: Path | None = None) -> Kind:
+def build_term[Kind: Term](base: type[Kind], given: Any, place: str, folder: Path | None = None) -> Kind:
     """A new term of the kind ``base``. The caller's own objects are copied, never changed.
 
     Parameters
@@ -50,7 +48,7 @@ def build_term(base: type[Kind], given: Any, place: str, folder: Path | None = N
     return term
 
 
-def build_terms(base: type[Kind], given: Any, place: str, folder: Path | None = None) -> list[Kind]:
+def build_terms[Kind: Term](base: type[Kind], given: Any, place: str, folder: Path | None = None) -> list[Kind]:
     """A list of terms. One term stands for a list of one."""
     if given is None or isinstance(given, str) or not isinstance(given, Sequence):
         given = [] if given is None else [given]

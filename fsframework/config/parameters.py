@@ -5,7 +5,7 @@ import math
 from dataclasses import MISSING, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, TypeAliasType, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -28,8 +28,13 @@ def parameter_types(term_class: type[Term]) -> dict[str, Any]:
                     f"{term_class.__name__} declares the parameter {own[0]!r}, so it needs @dataclass (below "
                     "@register)."
                 )
-        term_class._parameter_types = {name: hints[name] for name in names}  # type: ignore[attr-defined]
+        term_class._parameter_types = {name: _unaliased(hints[name]) for name in names}  # type: ignore[attr-defined]
     return vars(term_class)["_parameter_types"]  # type: ignore[no-any-return]
+
+
+def _unaliased(annotation: Any) -> Any:
+    """What a name from a ``type`` statement stands for."""
+    return _unaliased(annotation.__value__) if isinstance(annotation, TypeAliasType) else annotation
 
 
 def parameter_defaults(term_class: type[Term]) -> dict[str, Any]:
@@ -45,6 +50,7 @@ def parameter_defaults(term_class: type[Term]) -> dict[str, Any]:
 
 def mentioned(annotation: Any, base: type) -> Any:
     """The first subclass of ``base`` anywhere in an annotation, or None."""
+    annotation = _unaliased(annotation)
     if get_origin(annotation) is None and isinstance(annotation, type):
         return annotation if issubclass(annotation, base) else None
     return next(filter(None, (mentioned(part, base) for part in get_args(annotation))), None)

@@ -1,7 +1,5 @@
 """Which names exist: installed plugins, and terms registered at run time."""
 
-from __future__ import annotations
-
 import logging
 import pickle
 import runpy
@@ -10,13 +8,11 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fsframework.base.errors import InputError, PluginError, RecipeError, nearest_hint
 from fsframework.config.parameters import parameter_types
 from fsframework.terms.base import Term
-
-TermClass = TypeVar("TermClass", bound=type[Term])
 
 KINDS = ("loss", "sparsity", "regularizer", "scorer", "stage", "solver", "recipe")
 _CARRIED = "a pickled selector"
@@ -191,7 +187,7 @@ def _same_definition(first: Any, second: type) -> bool:
 registry = Registry()
 
 
-def register(name: str) -> Callable[[TermClass], TermClass]:
+def register[TermClass: type[Term]](name: str) -> Callable[[TermClass], TermClass]:
     """Make a term class available by name. Registering the name again replaces the class.
 
     Parameters

@@ -1,7 +1,5 @@
 """What covariates and kept features explain, so that it can be taken out of the other columns."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

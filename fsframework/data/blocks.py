@@ -1,7 +1,5 @@
 """Features that take several columns once they are encoded, and how those columns add up to one feature."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

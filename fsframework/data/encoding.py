@@ -1,7 +1,5 @@
 """Turn categories and empty cells into plain numbers, by what some training rows show."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The caller's X as numbers, with its names."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Groups of features, which are selected together."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

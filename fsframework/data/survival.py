@@ -1,7 +1,5 @@
 """Times to an event, some of which are censored."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

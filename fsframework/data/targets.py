@@ -1,7 +1,5 @@
 """Everything that is known about each row, other than its features."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -106,7 +104,7 @@ class Targets:
             return self
         try:
             numbers = np.array(offset, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("offset must be numbers.") from None
         n, r = self.Y.shape
         if self.task == "classes" and r == 2 and numbers.shape == (n,):
@@ -123,7 +121,7 @@ class Targets:
 def weight_vector(weights: Any, length: int, name: str, may_be_infinite: bool = False) -> Array:
     try:
         vector = np.array(weights, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers.") from None
     if vector.shape != (length,):
         raise InputError(f"{name} must have shape ({length},), but its shape is {vector.shape}.")

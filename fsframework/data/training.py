@@ -1,11 +1,9 @@
 """One training set, as every term and stage sees it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +19,6 @@ from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
 from fsframework.data.workspace import Workspace
 from fsframework.matrix.interface import Matrix
-
-Built = TypeVar("Built")
 
 
 @dataclass(eq=False)
@@ -212,7 +208,7 @@ class Data:
         typical = np.sqrt(np.median(norms[norms > 0]) / self.total_weight) if norms.any() else 1.0
         return float(0.1 * (spread or 1.0) / typical)
 
-    def cached(self, key: Hashable, build: Callable[[], Built]) -> Built:
+    def cached[Built](self, key: Hashable, build: Callable[[], Built]) -> Built:
         """Call ``build`` the first time that ``key`` is asked for. It must be a pure function of the data and key."""
         if key not in self._cache:
             self._cache[key] = build()

@@ -1,9 +1,7 @@
 """The one place where solvers and stages remember things between solves on a training set."""
 
 from collections.abc import Hashable
-from typing import Any, TypeVar
-
-Record = TypeVar("Record")
+from typing import Any
 
 
 class Workspace:
@@ -16,7 +14,7 @@ class Workspace:
     def __init__(self) -> None:
         self._records: dict[tuple[Any, Hashable], Any] = {}
 
-    def record(self, kind: type[Record], key: Hashable = None) -> Record:
+    def record[Record](self, kind: type[Record], key: Hashable = None) -> Record:
         """The record of this class and key, which starts as ``kind()``."""
         if (kind, key) not in self._records:
             self._records[kind, key] = kind()

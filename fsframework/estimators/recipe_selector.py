@@ -1,7 +1,5 @@
 """The scikit-learn selector that runs any recipe."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress

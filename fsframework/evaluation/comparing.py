@@ -11,6 +11,7 @@ import pandas
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.base.safe_text import utf8
 from fsframework.data.groups import FeatureGroups
 from fsframework.evaluation.selecting import (
     check_class_weights,
@@ -120,7 +121,7 @@ def evaluate(
             order = np.random.default_rng([random_state, fold]).permutation(len(choices))
             control = _Control(choices, np.unique(choices.holding(kept)), order)
             for name in counts:
-                labels = {"dataset": dataset, "selector": name, "fold": fold}
+                labels = {"dataset": utf8(dataset).decode(), "selector": name, "fold": fold}
                 matched = control if name in choosers else None
                 jobs.append((labels, candidates.get(name, control), problem, split, counts[name], judge, matched))
     folds = pandas.DataFrame([row for rows in run_jobs(_score_fold, jobs, n_jobs, "Evaluating") for row in rows])
@@ -193,7 +194,7 @@ def _label(selector: Any) -> str:
     selector = getattr(selector, "recipe", selector)
     if isinstance(selector, Mapping):
         return str(selector.get("name", "recipe"))
-    return Path(selector).stem if isinstance(selector, str | Path) else type(selector).__name__
+    return utf8(Path(selector).stem).decode() if isinstance(selector, str | Path) else type(selector).__name__
 
 
 def _counts(selector: Any, k: Any, n_features: int) -> dict[int, int | None]:

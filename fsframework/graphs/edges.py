@@ -70,7 +70,7 @@ def _edge_weights(edges: Any, feature_names: Sequence[str], skip_unknown: bool) 
         if not unknown:
             try:
                 weight = float(row[2]) if len(row) == 3 else 1.0
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"{place}: the weight {row[2]!r} is not a number.") from None
             pair = positions[row[0]], positions[row[1]]
             weights[pair] = max(weight, weights.get(pair, weight))

@@ -1,7 +1,5 @@
 """Nearest-neighbour graphs over features or samples, in O(d k) memory."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from typing import Any

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import stats
 from sklearn import metrics
 
 from fsframework.base.aliases import Array, Task
@@ -84,7 +83,7 @@ def _class_scores(model: Any, X: Any) -> Array:
 
 def _area(values: Array, is_positive: Array, weights: Array) -> float:
     """The chance that a positive row has a higher value than a negative one. A tie counts half."""
-    levels = stats.rankdata(values, method="dense")
+    levels = np.unique(values, return_inverse=True)[1]
     positive, negative = np.bincount(levels, weights * is_positive), np.bincount(levels, weights * ~is_positive)
     return float(positive @ (negative.cumsum() - negative / 2) / (positive.sum() * negative.sum()))
 

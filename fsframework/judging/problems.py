@@ -43,7 +43,7 @@ class Problem:
     def task(self) -> Task:
         return self.targets.task
 
-    def parts(self, train: Array, test: Array) -> tuple["Problem", "Problem"]:
+    def parts(self, train: Array, test: Array) -> tuple[Problem, Problem]:
         """The training and the test rows that have weight."""
         first, second = (counted_rows(self.features.rows(rows), self.targets.rows(rows)) for rows in (train, test))
         return Problem(*first), Problem(*second)

@@ -1,7 +1,5 @@
 """What solvers, graphs and terms may ask of X, however it is stored."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A sparse matrix less a product of two thin ones, which is formed only if it is small or asked for."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -55,7 +55,7 @@ class Compressed(NamedTuple):
     entries: Array
 
     @classmethod
-    def of(cls, matrix: Any) -> "Compressed":
+    def of(cls, matrix: Any) -> Compressed:
         return cls(matrix.indptr, matrix.indices, matrix.data)
 
 

@@ -63,7 +63,7 @@ class PanelJudge(NamedTuple):
     class_weight: Any
 
     @classmethod
-    def of(cls, problem: Problem, stages: Any, options: dict[str, Any]) -> "PanelJudge":
+    def of(cls, problem: Problem, stages: Any, options: dict[str, Any]) -> PanelJudge:
         """For a recipe and the options of its data."""
         of_counts = are_counts(stages, len(problem.targets.names))
         return cls(metrics_for(problem.targets, of_counts)[0], of_counts, options.get("class_weight"))

@@ -71,7 +71,7 @@ class Scaling(NamedTuple):
     deviations: Array
 
     @classmethod
-    def of(cls, table: Features, targets: Targets, n_features: int) -> "Scaling":
+    def of(cls, table: Features, targets: Targets, n_features: int) -> Scaling:
         """The columns after the first ``n_features`` are covariates, of which every level counts."""
         weights, Y = relative_weights(targets), plain_targets(targets)
         encoding = Encoding.of(table, weights, unpooled=range(n_features, table.shape[1]))

@@ -1,7 +1,5 @@
 """The public face of a panel: fit it, store it, and apply it to new samples."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -120,7 +118,7 @@ class Panel:
             first = error.errors()[0]
             place = ".".join(map(str, ["model", *first["loc"]]))
             raise InputError(f"The model in {file} is damaged at {place}: {first['msg']}.") from None
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             raise InputError(f"{file} is not the JSON that 'fsframework select --output FILE.json' writes.") from None
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -86,7 +86,7 @@ def subset_faults(term: ProximalRegularizer, data: Data, point: Array, step: flo
     whole = outcome(padded, rows)
     try:
         agrees = np.allclose(outcome(point[rows], slice(None)), whole, _AGREEMENT, _AGREEMENT * np.abs(point).max())
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         agrees = False
     if not agrees:
         yield Fault("takes_any_rows = True is false", "some rows alone give another result than with zeros around them")

@@ -121,7 +121,7 @@ def _unchanging_call(term: Loss | Regularizer, method: str, arrays: tuple[Array,
     copies = [array.copy() for array in arrays]
     with np.errstate(all="ignore"):
         result = getattr(term, method)(*copies, *others)
-    if not all(map(np.array_equal, copies, arrays)):
+    if not all(map(np.array_equal, copies, arrays, strict=True)):
         raise PluginError(f"{method}() of the {term.label} changes its arguments. Work on a copy.")
     return result
 

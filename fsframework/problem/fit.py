@@ -1,7 +1,5 @@
 """The loss on a training set: the part of an objective that reads X and Y."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

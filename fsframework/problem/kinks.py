@@ -1,7 +1,5 @@
 """The terms that enter an objective by their prox, in one form, and their multipliers."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """One objective on one training set: the maths, and nothing about how it is solved."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Rows of W that the sparsity term penalises together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

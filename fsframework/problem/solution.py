@@ -1,7 +1,5 @@
 """What a solver returns, and the way from a point to it and back."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple

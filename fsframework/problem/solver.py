@@ -1,7 +1,5 @@
 """The contract of a solver."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -3,8 +3,6 @@
 This costs a few dozen calls of each term. Built-in terms are spared it, and `check_term` goes much further.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any

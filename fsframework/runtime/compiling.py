@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -12,8 +12,6 @@ from numba.extending import intrinsic, register_jitable
 
 from fsframework.runtime import numba_internals
 from fsframework.runtime.kernel_cache import cache_on_disk
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reassociation lets sums vectorise. The flags that assume finite numbers stay off.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
@@ -34,24 +32,24 @@ def _notice(function: Callable[..., Any]) -> None:
 numba_internals.on_compiling(_notice)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function with numba: serial, free to run in threads, and cached on disk if it is in a package."""
     kernel = numba.njit(**_OPTIONS)(function)
     cache_on_disk(kernel, function)
     return cast(Function, kernel)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It needs no entry from Python, which is slow to compile."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
-def leaf(function: Function) -> Function:
+def leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """A `helper` that allocates nothing. Without reference counts, a call costs a few nanoseconds."""
     return cast(Function, register_jitable(**numba_internals.WITHOUT_REFERENCE_COUNTS, **_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into the kernels that call it, which spares reference counts in hot loops."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 

@@ -11,12 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from fsframework.runtime.progress import progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _WORK_WORTH_THREADS = 2e8
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")  # joblib sets both in its workers
@@ -109,7 +106,7 @@ def large_product(first: Any, second: Any) -> Any:
         _cores_in_use.release()
 
 
-def thread_map(
+def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], description: str, work: float
 ) -> Iterator[Result]:
     """Yield ``function(item)`` in order, showing progress if that takes long.

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 from fsframework.base.errors import InputError
 from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import serial_blas, thread_count
 
-Result = TypeVar("Result")
 
-
-def run_jobs(
+def run_jobs[Result](
     function: Callable[..., Result],
     jobs: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
@@ -47,7 +45,7 @@ def run_jobs(
     return results
 
 
-def _serially(function: Callable[..., Result]) -> Callable[..., Result]:
+def _serially[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     def run(*arguments: Any) -> Result:
         with serial_blas():
             return function(*arguments)

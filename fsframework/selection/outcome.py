@@ -36,7 +36,7 @@ class Selection:
     q_values: Array | None = None
     sets: list[FeatureSet] | None = None
 
-    def with_claims(self, ranking: Ranking, names: list[str]) -> "Selection":
+    def with_claims(self, ranking: Ranking, names: list[str]) -> Selection:
         """With what a stage has said about how sure the features are."""
         sets = None
         if ranking.sets is not None:

@@ -71,7 +71,7 @@ def checked_start(start: Any, objective: Objective) -> Solution | None:
     is_solution = isinstance(start, Solution)
     try:
         weights = np.array(start.weights if is_solution else start, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"start must be a Solution or an array of weights, not {start!r:.60}.") from None
     weights = weights[:, None] if weights.ndim == 1 and shape[1] == 1 else weights
     if weights.shape != shape:

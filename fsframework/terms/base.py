@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields
 from numbers import Number
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from fsframework.base.errors import PluginError, RecipeError, nearest_hint
 if TYPE_CHECKING:
     from fsframework.data.training import Data
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def placeholder(method: Method) -> Method:
+def placeholder[Method: Callable[..., Any]](method: Method) -> Method:
     """Mark a contract's method as one that a plugin has not defined."""
     method.is_placeholder = True  # type: ignore[attr-defined]
     return method

@@ -1,7 +1,5 @@
 """The linear map in front of a prox."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

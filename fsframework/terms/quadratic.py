@@ -1,7 +1,5 @@
 """Quadratic forms in W, without their dr x dr matrix."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The contract of a sparsity term, in plain Python or compiled."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -90,7 +90,8 @@ class _SmoothnessOverSamples(ImplicitMatrix):
         return self._diagonal
 
     def block(self, rows: Array, columns: Array | slice) -> Array:
-        return np.transpose(self._X.columns(columns).T @ (self._laplacian @ self._X.columns(rows).toarray(copy=False)))
+        products: Array = self._X.columns(columns).T @ (self._laplacian @ self._X.columns(rows).toarray(copy=False))
+        return products.T
 
     def times(self, support: Array, rows: Array) -> Array:
         return np.asarray(self._X.T @ (self._laplacian @ (self._X.columns(support) @ rows)))

@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from fsframework import FeatureSelector, PluginError, Regularizer, register, solve
+from fsframework import FeatureSelector, Fraction, PluginError, RecipeError, Regularizer, Stage, register, solve
+from fsframework.config.recipes import load_recipe
 from fsframework_plugins.regularizers import Ridge
 from tests import problems
 from tests.conftest import ROOT
@@ -124,3 +125,17 @@ def test_a_second_name_leaves_the_first_and_each_has_its_own_parameters():
     fitted = FeatureSelector(3, stage, params={"ridge.strength": 2, "second.strength": 5}).fit(X, y)
     terms = fitted.recipe_["stages"][0]["regularizers"]
     assert [(term["name"], term["strength"]) for term in terms] == [("ridge", 2), ("second", 5)]
+
+
+def test_a_type_statement_keeps_its_bounds_and_its_terms():
+    type Share = Fraction
+    type Inner = Stage | str
+
+    @dataclass
+    class Wrapper(Stage):
+        inner: Inner | None = None
+        part: Share = 0.5
+
+    assert isinstance(load_recipe(Wrapper("fisher"))[0].inner, Stage)
+    with pytest.raises(RecipeError, match="part"):
+        load_recipe(Wrapper(part=2))

@@ -159,7 +159,7 @@ def test_encoding_imputation_and_adjustment_learn_nothing_from_test_rows(table):
 @pytest.mark.parametrize("recipe", RECIPES, ids=str)
 def test_no_recipe_takes_a_column_and_its_copy(table, recipe):
     X, y = table[0][["site", "smoker", "dose", "noise0", "noise1"]], table[1]
-    X = X.join(X[["smoker", "dose"]].assign(site=X.site.str.upper().str[::-1]), rsuffix=" again")
+    X = X.join(X[["smoker", "dose"]].assign(site=X.site.str.upper().str[::-1]).add_suffix(" again"))
     selector = FeatureSelector(6, recipe).fit(X, y)
     assert (sorted(selector.selected_[:5]), selector.chosen_by_[5]) == ([0, 1, 2, 3, 4], "redundant")
 

@@ -28,7 +28,7 @@ def test_files_as_people_save_them(tmp_path, text):
     [
         [("a", "b"), (2, 1, 2.5)],
         pd.DataFrame([["a", "b", 1], ["b", "c", 2.5]]),
-        scipy.sparse.triu(GRAPH),
+        scipy.sparse.triu(scipy.sparse.coo_array(GRAPH)),
         pd.DataFrame(GRAPH, NAMES, NAMES).iloc[::-1],
     ],
 )

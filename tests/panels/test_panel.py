@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines.utils import concordance_index
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
 
 from fsframework import FeatureSelector, InputError, Panel, apply, load
+from tests.problems import plain_concordance
 
 COLUMNS = ["a", "b", "site"]
 
@@ -76,7 +76,7 @@ def test_the_metrics_are_those_of_other_libraries(task):
         expected = [metrics.roc_auc_score(y == "ill", applied.predictions["P(ill)"]), metrics.accuracy_score(y, first)]
         expected += metrics.recall_score(y, first, average=None).tolist()
     elif task == "survival":
-        expected = [concordance_index(y.time, -first, y.event)]
+        expected = [plain_concordance(y.time, y.event, first)]
     else:
         expected = [metrics.r2_score(y, first), metrics.root_mean_squared_error(y, first)]
     assert applied.metrics.value.tolist() == pytest.approx(expected)

@@ -1,4 +1,4 @@
-"""Survival, against lifelines and against planted hazards."""
+"""Survival, against statsmodels, against the definitions and against planted hazards."""
 
 import json
 
@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from lifelines import CoxPHFitter
-from lifelines.utils import concordance_index
+from scipy.optimize import minimize
+from statsmodels.duration.hazard_regression import PHReg
 
 from fsframework import FeatureSelector, FeatureSelectorCV, InputError, cross_check, evaluate, load, solve, stability
 from fsframework.judging.problems import make_problem
 from fsframework.judging.survival import concordance
 from fsframework_plugins.cox import Cox
 from fsframework_plugins.losses import Huber
+from tests.problems import plain_concordance
 
 
 def patients(n=200, d=30, seed=0, resolution=8):
@@ -26,17 +27,31 @@ def patients(n=200, d=30, seed=0, resolution=8):
     return X, y
 
 
-@pytest.mark.filterwarnings("ignore:.*weights are not integers")
 @pytest.mark.parametrize("resolution", [2, 1e9], ids=["ties", "no ties"])
-@pytest.mark.parametrize("is_weighted", [False, True])
-def test_the_loss_agrees_with_lifelines(resolution, is_weighted):
+def test_the_loss_agrees_with_statsmodels(resolution):
     X, y = patients(120, 5, resolution=resolution)
-    weights = np.random.default_rng(1).uniform(0.2, 3, 120) if is_weighted else np.ones(120)
-    table = pd.DataFrame(X).assign(time=y["days"], event=y["died"], weight=weights)
-    theirs = CoxPHFitter().fit(table, "time", "event", weights_col="weight", fit_options={"precision": 1e-12})
-    ours = solve(X + 50, y, sparsity="none", sample_weight=weights, tol=1e-9)
-    assert ours.weights[:, 0] == pytest.approx(theirs.params_.to_numpy(), abs=1e-4)
-    assert ours.objective == pytest.approx(-theirs.log_likelihood_, rel=1e-8)
+    theirs = PHReg(y["days"], X, y["died"], ties="efron").fit()
+    ours = solve(X + 50, y, sparsity="none", tol=1e-9)
+    assert ours.weights[:, 0] == pytest.approx(theirs.params, abs=1e-4)
+    assert ours.objective == pytest.approx(-theirs.llf, rel=1e-8)
+
+
+@pytest.mark.parametrize("resolution", [2, 1e9], ids=["ties", "no ties"])
+def test_the_weighted_loss_is_efrons(resolution):
+    X, y = patients(120, 5, resolution=resolution)
+    weights = np.random.default_rng(1).uniform(0.2, 3, 120)
+
+    def efron(coefficients):
+        risks, total = weights * np.exp(X @ coefficients), -(weights * y["died"]) @ X @ coefficients
+        for day in np.unique(y["days"][y["died"]]):
+            tied = y["died"] & (y["days"] == day)
+            at_risk = risks[y["days"] >= day].sum() - np.arange(tied.sum()) / tied.sum() * risks[tied].sum()
+            total += weights[tied].mean() * np.log(at_risk).sum()
+        return total
+
+    best, ours = minimize(efron, np.zeros(5)), solve(X + 50, y, sparsity="none", sample_weight=weights, tol=1e-9)
+    assert ours.weights[:, 0] == pytest.approx(best.x, abs=1e-4)
+    assert ours.objective == pytest.approx(best.fun, rel=1e-8)
 
 
 def test_the_hessian_product_is_the_change_of_the_gradient():
@@ -86,7 +101,7 @@ def test_a_feature_that_only_shortens_the_follow_up_is_not_selected():
     assert set(FeatureSelector(3).fit(X, y).selected_) == {0, 1, 2}
 
 
-def test_concordance_agrees_with_lifelines():
+def test_concordance_counts_the_pairs():
     X, y = patients()
 
     class Model:
@@ -94,7 +109,7 @@ def test_concordance_agrees_with_lifelines():
             return X[:, 0].round()
 
     records = make_problem(X, y).y
-    assert concordance(Model(), X, records) == pytest.approx(concordance_index(y["days"], -X[:, 0].round(), y["died"]))
+    assert concordance(Model(), X, records) == pytest.approx(plain_concordance(y["days"], y["died"], X[:, 0].round()))
 
 
 def test_evaluation_tuning_and_stability_follow_the_events():

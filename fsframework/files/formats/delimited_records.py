@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeVar
 
 from fsframework.base.errors import InputError
 
@@ -15,7 +14,6 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 # A quote opens a cell only at the cell's start, so 5" is plain text.
 _QUOTED = re.compile(r'"(?<![^\t;,| ]")[^"]*(?:""[^"]*)*"')
 _SVMLIGHT_ROW = re.compile(r"([-+.,\deE]++(\s+|$))?(qid:\d+\s*)?(\d+:[-+.\w]++\s*+)*+")
-_Item = TypeVar("_Item")
 
 
 @dataclass(slots=True)
@@ -35,7 +33,7 @@ class Record:
         return [cell.strip() for cell in cells[:limit]]
 
 
-def spread(items: Sequence[_Item], count: int = 40) -> Sequence[_Item]:
+def spread[Item](items: Sequence[Item], count: int = 40) -> Sequence[Item]:
     """About ``count`` items, evenly spaced."""
     return items[:: max(1, len(items) // count)]
 

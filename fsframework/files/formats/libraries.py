@@ -27,7 +27,7 @@ def guarded(path: Path, kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError, PermissionError, FileNotFoundError):
+    except InputError, MemoryError, PermissionError, FileNotFoundError:
         raise
     # The libraries raise dozens of kinds of error for damaged files.
     except Exception as error:

@@ -71,7 +71,7 @@ def _first_fault(lines: list[str], source: str) -> InputError:
         try:
             _parse(lines[start:middle])
             start = middle
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             stop = middle
     indices = re.findall(r"(?<!\d)(\d{1,30}):", lines[start])
     check_sides(f"{source}, line {stop}", (1, max(map(int, indices), default=0) + 1))

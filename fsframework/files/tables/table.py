@@ -41,7 +41,7 @@ class Table:
     task: str = "auto"
     sample_column: str | None = None
     rows_of_columns: dict[str, int] | None = None
-    matrix: "FeatureBlock | None" = None
+    matrix: FeatureBlock | None = None
     other_paths: list[Path] = field(default_factory=list)
     was_transposed: bool = False
     has_names: bool = True
@@ -56,7 +56,7 @@ class Table:
         dtypes = self.frame.dtypes
         return [name for name, dtype in zip(self.frame.columns, dtypes, strict=True) if dtype.kind not in "biuf"]
 
-    def transposed(self, samples: list[str] | None = None) -> "Table":
+    def transposed(self, samples: list[str] | None = None) -> Table:
         """Turn rows into features named by the first column, and ``samples`` (or the others) into rows."""
         import pandas as pd
 
@@ -102,5 +102,5 @@ class Table:
             plain = [cell.translate(_SWAP_MARKS) if isinstance(cell, str) else cell for cell in plain]
         try:
             return pd.to_numeric(plain)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return cells

@@ -27,7 +27,7 @@ class History(NamedTuple):
     tally: Array
 
     @classmethod
-    def starting_at(cls, state: Array, size: int, memory: int = _MEMORY) -> "History":
+    def starting_at(cls, state: Array, size: int, memory: int = _MEMORY) -> History:
         """The state is the weights (``size`` of them), then quantities that are affine in the weights."""
         moves = np.empty((memory, size))
         moves[0] = state[:size]

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from math import inf
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from fsframework.base.aliases import Array
 from fsframework.problem.objective import Objective
 
-Method: TypeAlias = Literal[
+Method = Literal[
     "linear-features",
     "linear-samples",
     "linear-iterative",
@@ -55,7 +55,7 @@ class Situation(NamedTuple):
     has_whole_hessian: bool = False
 
     @classmethod
-    def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> "Situation":
+    def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> Situation:
         """A linear solve takes all free rows at once, so it is offered only with ``may_be_linear``."""
         X = objective.fit.X
         return cls(

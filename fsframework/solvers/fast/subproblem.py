@@ -31,7 +31,7 @@ class Subproblem:
         self.by_tangent = [*objective.general_regularizers, *forms_too_large_to_hold(objective, working_set)]
         self.loss = LossModel(point, working_set)
 
-    def around(self, point: Point) -> "Subproblem":
+    def around(self, point: Point) -> Subproblem:
         """The model at a point nearby, which keeps this one's Hessian and reads only the working set's columns."""
         local = replace(
             point.model, only=(self.working_set, self.loss.columns), known_predictions=point.model.predictions

@@ -1,7 +1,7 @@
 """Turn features into a few codes each, stored sparsely."""
 
 from collections.abc import Iterator
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from annotated_types import Ge, Le
@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from fsframework import Array, Data
 from fsframework_plugins.information.codes import Codes
 
-Bins: TypeAlias = Annotated[int, Ge(2), Le(255)]
+type Bins = Annotated[int, Ge(2), Le(255)]
 _BLOCK = 1 << 20
 _DIGITS = 10
 

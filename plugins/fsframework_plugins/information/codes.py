@@ -22,7 +22,7 @@ class Codes(NamedTuple):
         column[self.rows[stored]] = self.codes[stored]
         return column
 
-    def on_rows(self, rows: Array) -> "Codes":
+    def on_rows(self, rows: Array) -> Codes:
         """The same codes on some of the rows, which must be sorted."""
         if len(rows) == self.n_rows:
             return self

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias, cast
+from typing import Annotated, Any, cast
 
 import numpy as np
 from annotated_types import Gt, Lt
@@ -28,7 +28,7 @@ from fsframework_plugins.models.shrinkage import ridge_factor
 from fsframework_plugins.models.targets import target_scales
 from fsframework_plugins.models.voting import Vote
 
-Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
+type Share = Annotated[float, Gt(0), Lt(1)]
 _DEFAULT_ALPHA_RATIO = 0.05
 _ALIKE = 0.9
 _DIRECT_TOL = 1e-7

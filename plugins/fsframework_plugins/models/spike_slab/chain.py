@@ -4,8 +4,6 @@ A working set holds the members, and each other column with a chance that follow
 odds by that chance makes up for the choice, so the chain samples the posterior over all columns.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from fsframework import Array

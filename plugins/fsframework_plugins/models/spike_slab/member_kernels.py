@@ -82,7 +82,7 @@ class Tableau(NamedTuple):
     scratch: Array
 
     @classmethod
-    def empty(cls, gram: Array, precisions: Array, n_axes: int) -> "Tableau":
+    def empty(cls, gram: Array, precisions: Array, n_axes: int) -> Tableau:
         """Without members."""
         m, pivots = len(gram), gram.diagonal() + precisions
         (members, counts), (crowding, scratch) = np.zeros((2, m), dtype=np.intp), np.zeros((2, m))

@@ -64,7 +64,7 @@ class Model:
             left = np.delete(left, worst)
         return np.asarray(self.features[gone[::-1]])
 
-    def without_second_places(self) -> "Model":
+    def without_second_places(self) -> Model:
         """Credit the effects of a feature to a better one that is the same quantity, unless their difference counts."""
         columns, leaders = self.response.columns, dict[int, int]()
         numeric = self.order[np.isin(self.order, self._numeric)]
