@@ -13,7 +13,7 @@ from fsframework_plugins.models.spike_slab.promise import Promise
 from fsframework_plugins.models.spike_slab.sweep_kernels import run_sweeps
 from fsframework_plugins.models.spike_slab.variances import Variances
 
-_BLOCKS, _SWEEPS = 4, 6  # the variances are drawn after each block of sweeps
+_BLOCKS, _SWEEPS = 2, 10  # the variances are drawn after each block of sweeps
 SWEEPS_IN_A_VISIT = _BLOCKS * _SWEEPS
 _DECAY = 0.7  # without it, chains spend their time on many effects too small to claim
 _LARGEST_PRIOR_ODDS = 0.5  # so that no feature is likely only because most others have an effect

@@ -52,7 +52,7 @@ class Design:
         """Some candidates, as rows."""
         some = self.values[index]
         some = some if isinstance(some, np.ndarray) else some.toarray()
-        some -= self.loadings[index] @ self.fixed
+        some -= np.dot(self.loadings[index], self.fixed)  # faster than matmul where there is one fixed column
         some *= self.scales[index, None]
         return np.asarray(some)
 

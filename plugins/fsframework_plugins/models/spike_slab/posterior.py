@@ -11,9 +11,9 @@ from fsframework_plugins.models.spike_slab.claims import LIKELY
 from fsframework_plugins.models.spike_slab.design import Design
 
 AGREEMENT = 0.05  # the largest standard error of a probability, judged by the spread among the chains
-_FIRST_CHECK, _GROWTH = 24, 1.5  # visits
+_FIRST_CHECK, _GROWTH = 24, 1.3  # visits
 _FAIR_TRIAL = 150  # visits, after which chains stop if their error, falling as it should, would not be small in time
-_WARM_UP = 1 / 3  # the share of each chain that is left out
+_WARM_UP, _LEAST_WARM_UP = 1 / 8, 6  # the share of each chain that is left out, and visits
 _WORK_IN_A_STEP = 2e6  # visits times hidden values, between two steps of the progress bar
 
 
@@ -64,23 +64,27 @@ def sample_posterior(design: Design, n_features: int, sampling: Sampling) -> Pos
                 chains = run_jobs(Chain.run, [(chain, design, length) for chain in chains], n_jobs, threads=True)
                 advance()
         done, samples = goal, [_samples(chain, n_features) for chain in chains]
-        error = _largest_error(np.array([each.mean(axis=0) for each in samples]))
+        probabilities = np.array([each.mean(axis=0) for each in samples])
+        error = _largest_error(probabilities)
         is_hopeless = done >= _FAIR_TRIAL and done * (error / AGREEMENT) ** 2 > most
         if error <= AGREEMENT or done == most or is_hopeless:
             promise = np.bincount(design.owners, sum(chain.promise.values for chain in chains), n_features)
             return Posterior(vstack(samples).tocsc(), promise, error, done * SWEEPS_IN_A_VISIT)
+        for chain in chains:
+            chain.promise.learn(probabilities.max(axis=0)[design.owners])
 
 
 def _largest_error(probabilities: Array) -> float:
-    """Among the features that some chain finds likely."""
-    likely = probabilities[:, probabilities.max(axis=0) > LIKELY]
-    return float(likely.std(axis=0, ddof=1).max(initial=0.0) / np.sqrt(len(likely)))
+    """Among the features that could be claimed, within two standard errors."""
+    errors = probabilities.std(axis=0, ddof=1) / np.sqrt(len(probabilities))
+    return float(errors[probabilities.mean(axis=0) + 2 * errors > LIKELY].max(initial=0.0))
 
 
 def _samples(chain: Chain, n_features: int) -> Any:
     from scipy.sparse import csr_array
 
-    visits = chain.visits[int(_WARM_UP * len(chain.visits)) :]
+    n_visits = len(chain.visits)
+    visits = chain.visits[max(int(_WARM_UP * n_visits), min(_LEAST_WARM_UP, n_visits // 3)) :]
     sweeps = np.concatenate([sweeps + SWEEPS_IN_A_VISIT * visit for visit, (sweeps, _) in enumerate(visits)])
     features = np.concatenate([features for _, features in visits])
     shape = SWEEPS_IN_A_VISIT * len(visits), n_features

@@ -19,6 +19,7 @@ class Promise:
 
     def __init__(self, n_columns: int) -> None:
         self.values, self.chances, self._next = np.zeros(n_columns), np.ones(n_columns), 0
+        self._of_all_chains = np.zeros(n_columns)
 
     def is_due(self, visit: int) -> bool:
         return visit >= self._next
@@ -39,11 +40,15 @@ class Promise:
         values *= min(1.0, n_leaders / (values.sum() + 1e-300))
         values[members] = 1.0
         self.values += _NEWEST * (values - self.values)
-        roots = np.sqrt(self.values) + 1e-300
-        self.chances = np.minimum(
-            _BOOST * self.values + _FOR_THE_UNLIKELY * roots / roots.sum() + _FOR_ALL / len(roots), 1
-        )
+        self.learn(self._of_all_chains)
         self._next = max(self._next + 1, int(_SPACING * self._next))
+
+    def learn(self, of_all_chains: Array) -> None:
+        """Set the chances. A column that any chain has found gets a good one in each."""
+        values, self._of_all_chains = np.maximum(self.values, of_all_chains), of_all_chains
+        roots = np.sqrt(values) + 1e-300
+        shared_out = _FOR_THE_UNLIKELY * roots / roots.sum() + _FOR_ALL / len(roots)
+        self.chances = np.minimum(_BOOST * values + shared_out, 1)
 
 
 def _evidence(design: Design, members: Array, variances: Variances) -> Array:
