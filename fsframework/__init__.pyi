@@ -31,9 +31,9 @@ from .graphs.neighbors import class_graphs as class_graphs
 from .graphs.neighbors import feature_graph as feature_graph
 from .graphs.neighbors import sample_graph as sample_graph
 from .matrix.interface import Matrix as Matrix
-from .panels.panel import Applied as Applied
+from .panels.applying import Applied as Applied
+from .panels.applying import apply as apply
 from .panels.panel import Panel as Panel
-from .panels.panel import apply as apply
 from .problem.solution import Solution as Solution
 from .problem.solver import Solver as Solver
 from .runtime.compiling import compiled as compiled

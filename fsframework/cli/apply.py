@@ -13,7 +13,7 @@ from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.files.writing import check_outputs
-from fsframework.panels.panel import apply
+from fsframework.panels.applying import apply
 
 _READING = ("labels", "labels_sheet", "features_in_rows", "layer", "encoding", "decimal", "header", "sheet")
 

@@ -92,9 +92,9 @@ def _inputs(
     Also returns what the marks of empty cells add where they are not set, which belongs to the intercepts.
     """
     probe = np.full((1 + max(map(len, table.levels.values()), default=1), table.shape[1]), np.nan)
-    probe[0] = scaling.means[: table.shape[1]]
-    for j, levels in table.levels.items():
-        probe[: len(levels), j] = np.arange(len(levels))
+    for j in range(table.shape[1]):
+        cells = np.arange(len(table.levels[j])) if j in table.levels else [scaling.means[j]]
+        probe[: len(cells), j] = cells
     scores = scaling.z_scores(Features(probe, table.names, table.levels))
     inputs, left_over = list[Number | Category](), np.zeros(coefficients.shape[1])
     for j, name in enumerate(table.names):

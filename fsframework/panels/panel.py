@@ -1,52 +1,29 @@
-"""The public face of a panel: fit it, store it, and apply it to new samples."""
+"""The public face of a panel: fit it, store it and read it."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import ValidationError
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.features import Features
 from fsframework.data.targets import Targets
-from fsframework.data.validation import checked_rows, group_numbers, require_same_index
+from fsframework.data.validation import checked_rows
 from fsframework.files.dataset import Dataset
-from fsframework.files.names import counted, listed
-from fsframework.files.new_samples import UNNAMED, Samples, read_samples
-from fsframework.files.tables.assembling import read_groups
+from fsframework.files.new_samples import UNNAMED
 from fsframework.files.writing import write_atomically
 from fsframework.panels.fitting import fit_model
 from fsframework.panels.inputs import panel_rows
-from fsframework.panels.matching import as_targets, input_columns, observed
 from fsframework.panels.model import Model
 from fsframework.terms.base import are_counts
 
 RESULT_VERSION = 1
 _LARGEST_FILE = 1 << 28
-
-
-@dataclass(eq=False)
-class Applied:
-    """The outcome of `apply`.
-
-    Attributes
-    ----------
-    predictions : DataFrame
-        A row for each sample. For a result without a model, its selected columns instead.
-    metrics : DataFrame or None
-        If the target is known: each metric's ``value``, and the ``low`` and ``high`` ends of its 95% interval.
-    notes : list of str
-        A sentence for what was read, and one for each decision.
-    """
-
-    predictions: pd.DataFrame
-    metrics: pd.DataFrame | None = None
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -128,89 +105,6 @@ class Panel:
         write_atomically(Path(path).expanduser(), json.dumps(stored, indent=2) + "\n")
 
 
-def apply(panel: Any, X: Any, y: Any = None, *, groups: Any = None, **options: Any) -> Applied:
-    """Predict new samples with a panel, and score the predictions if the target is known.
-
-    Parameters
-    ----------
-    panel : Panel or path
-    X : path, frame, array, AnnData object or Dataset
-        Its columns are matched by name, and only the panel's are needed.
-    y : column or frame, or the names of columns, optional
-        By default, the columns of X that are named as the panel's target was, if it has them.
-    groups : column or its name, optional
-        The patient of each row, for the intervals. By default, likewise.
-    **options
-        How to read a file, as in `load`: ``labels``, ``labels_sheet``, ``features_in_rows``, ``layer``, ``encoding``,
-        ``decimal``, ``header`` and ``sheet``.
-    """
-    panel = panel if isinstance(panel, Panel) else Panel.read(panel)
-    if (model := panel.model) is None:
-        return _cut(panel.features, X, options)
-    target = _given_names(y) or model.target
-    grouping = _given_names(groups) or ([model.groups] if model.groups else [])
-    samples = read_samples(X, [*(each.name for each in model.inputs), *target, *grouping], **options)
-    values = model.predict(input_columns(model, samples), len(samples.index))
-    predictions = _prediction_table(model, values).set_axis(samples.index)
-    applied = Applied(predictions, notes=[f"Predicted {counted(len(values), 'sample')} of {samples.source}."])
-
-    if model.has_class_weights:
-        applied.notes.append("The panel was fitted with class weights, so its probabilities are not risks.")
-    if y is None and samples.y is None and not (target and all(map(samples.find, target))):
-        applied.notes.append(f"There are no metrics without the target{f' {listed(target)}' * bool(target)}.")
-    else:
-        is_named = _given_names(y) or (y is None and samples.y is None)
-        truth = (
-            observed(model, samples, target) if is_named else _as_frame(X, samples.y if y is None else y, samples, "y")
-        )
-        if groups is not None and not _given_names(groups):
-            groups = _as_frame(X, groups, samples, "groups").iloc[:, 0]
-        elif groups is not None or (grouping and samples.find(grouping[0])):
-            groups = read_groups([(place := samples.require(grouping)[0])[0]], place[1], applied.notes)
-        _score(applied, model, values, truth, groups)
-    applied.notes[1:1] = samples.notes
-    return applied
-
-
-def _score(applied: Applied, model: Model, values: Array, truth: Any, groups: Any) -> None:
-    from fsframework.panels.scoring import metrics_for, with_interval
-
-    rows = np.flatnonzero(truth.notna().all(axis=1))
-    if len(rows) < len(values):
-        applied.notes.append(f"The metrics leave out {counted(len(values) - len(rows), 'sample')} without a target.")
-    if truth.shape[1] == 1:
-        applied.predictions["observed"] = truth.iloc[:, 0].convert_dtypes().array
-    if len(rows):
-        targets = as_targets(model, truth.iloc[rows])
-        targets = replace(targets, groups=None if groups is None else group_numbers(np.asarray(groups)[rows]))
-        values = np.pad(values[rows], [(0, 0), (0, len(targets.names) - len(model.outputs))])
-        scores = {each.name: with_interval(each, values, targets) for each in metrics_for(targets, model.link == "log")}
-        applied.metrics = pd.DataFrame(scores, ["value", "low", "high"]).T.rename_axis("metric")
-
-
-def _prediction_table(model: Model, values: Array) -> pd.DataFrame:
-    if model.task in ("classes", "multilabel"):
-        table = pd.DataFrame(values, columns=[f"P({name})" for name in model.outputs])
-        if model.task == "classes":
-            table.insert(0, "predicted", np.array(model.outputs)[values.argmax(axis=1)])
-        return table
-    if model.task == "survival":
-        return pd.DataFrame(values, columns=model.outputs)
-    names = [f"predicted {name}" for name in model.outputs] if len(model.outputs) > 1 else ["predicted"]
-    return pd.DataFrame(values, columns=names)
-
-
-def _cut(features: list[str], X: Any, options: dict[str, Any]) -> Applied:
-    """Results without a model name a level of a category as ``name=level``."""
-    samples = read_samples(X, features, **options)
-    names = list(dict.fromkeys(map(samples.holder, features)))
-    columns = {
-        name: table.frame[spelling].array for name, (table, spelling) in zip(names, samples.require(names), strict=True)
-    }
-    note = "This result holds no model, so these are its columns and not predictions. Select again to store a model."
-    return Applied(pd.DataFrame(columns, samples.index), notes=[*samples.notes, note])
-
-
 def _selected(selector: Any, features: Features) -> Array:
     if not hasattr(selector, "get_support"):
         return features.positions(selector, "The panel")
@@ -231,30 +125,9 @@ def _n_unnamed(features: list[str], others: list[str]) -> int | None:
     return 1 + max(int(match[1]) for match in map(UNNAMED.fullmatch, [*features, *others]) if match)
 
 
-def _given_names(given: Any) -> list[str]:
-    """A name, or a tuple of names. A list holds values."""
-    return [given] if isinstance(given, str) else list(given) if isinstance(given, tuple) else []
-
-
 def names_of(column: Any) -> list[str]:
     """Of a named column or a frame. Anything else has none."""
     if fields := getattr(getattr(column, "dtype", None), "names", None):  # the time, and then the event
         return sorted(fields, key=lambda name: column.dtype[name].kind == "b")
     names = [column] if isinstance(column, str) else getattr(column, "columns", [getattr(column, "name", None)])
     return [str(name) for name in names if name is not None]
-
-
-def _as_frame(X: Any, given: Any, samples: Samples, name: str) -> Any:
-    if hasattr(X, "iloc") or isinstance(samples.index, pd.RangeIndex):
-        require_same_index(X, given, name)
-    elif hasattr(given, "iloc") and not isinstance(given.index, pd.RangeIndex):  # both name their samples
-        given, wanted = given.set_axis(given.index.astype(str)), samples.index.astype(str)
-        if not (given.index.is_unique and wanted.isin(given.index).all()):
-            raise InputError(f"The index of {name} must name each sample of {samples.source} once.")
-        given = given.loc[wanted]
-    if getattr(getattr(given, "dtype", None), "names", None):
-        given = np.column_stack([given[name] for name in names_of(given)])
-    frame = pd.DataFrame(given if hasattr(given, "iloc") else np.asarray(given))
-    if len(frame) != len(samples.index):
-        raise InputError(f"X has {len(samples.index)} rows but {name} has {len(frame)}.")
-    return frame

@@ -196,6 +196,14 @@ def test_a_selectors_covariates_cannot_be_forgotten():
         Panel.fit(selector, table[["a", "b"]], signal)
 
 
+def test_a_covariate_without_values_changes_nothing():
+    table, signal, _ = cohort(60, 0)
+    table["blank"] = np.nan
+    with pytest.warns(UserWarning, match="empty cells in 'blank'"):
+        applied = apply(Panel.fit(COLUMNS, table, signal, covariates=table.blank), table, signal)
+    assert applied.metrics.value["R2"] > 0.999
+
+
 def test_an_offset_is_added_as_it_is():
     table, signal, _ = cohort(100, 0)
     panel = Panel.fit(COLUMNS, table, signal, offset=pd.Series(0.0, table.index, name="base"))

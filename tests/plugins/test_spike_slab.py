@@ -170,6 +170,12 @@ def test_structure_that_is_no_effect_selects_nothing(problem):
     assert [claimed(X, y, fdr=0.1, **others) for X, y, others in draws] == [[]] * 3
 
 
+def test_centres_are_no_groups():
+    X, y, _ = planted()
+    with pytest.raises(InputError, match="only 3 independent"):
+        claimed(X, y > 0, groups=np.arange(150) % 3)
+
+
 def test_pairs_are_compared_within_each_patient():
     random, patients, is_after = np.random.default_rng(0), np.arange(30).repeat(2), np.arange(60) % 2
     X = 5 * random.standard_normal((30, 100))[patients] + random.standard_normal((60, 100))
@@ -190,6 +196,12 @@ def test_rows_that_were_pasted_twice_count_once():
     X, y, _ = planted(n=40)
     once, twice = (FeatureSelector(fdr=0.1).fit(np.tile(X, (m, 1)), np.tile(y, m)).probabilities_ for m in (1, 2))
     assert twice == pytest.approx(once, abs=0.15)
+
+
+def test_units_do_not_matter_even_without_standardizing():
+    X, y, _ = planted()
+    selector = FeatureSelector(fdr=0.02, standardize=False).fit(X * np.geomspace(1e-9, 1e6, 60), y)
+    assert sorted(selector.selected_) == TRUE
 
 
 def test_a_sparse_matrix_gives_the_true_features():
@@ -234,6 +246,7 @@ def test_without_a_rate_the_stage_takes_k():
         ({"recipe": "drfs"}, {}, "No stage of the recipe has a false discovery rate"),
         ({"feature_groups": np.arange(60) // 2}, {}, "feature_groups"),
         ({"params": {"spike_slab.max_effects": 2}}, {}, "2 or more effects"),
+        ({"keep": list(range(60))}, {}, "none is left"),
         ({}, {"sample_weight": np.arange(150.0)}, "sample_weight"),
         ({}, {"covariates": np.arange(150) // 2}, "give it as groups"),
     ],

@@ -16,6 +16,7 @@ from fsframework_plugins.models.spike_slab.units import Units, shared_noise, uni
 
 _NOTHING_LEFT = 1e-9  # the share of a column's variance
 _ROWS_FOR_A_COVARIATE, _FEW_COVARIATES, _ROWS_FOR_A_BEND = 5, 4, 12
+_FEW_UNITS = 6
 _ENTRIES_AT_ONCE = 1 << 20
 
 
@@ -75,6 +76,11 @@ def design_of(data: Data, chosen: Array) -> Design:
 
     data = tamed(data)
     units = units_of(data, outcomes_of(data))
+    if len(units.rows) < _FEW_UNITS <= data.n_samples:
+        raise InputError(
+            f"The groups leave only {len(units.rows)} independent sample(s), which is too few for a false discovery "
+            "rate. If they are centres or batches, give them as covariates (--adjust)."
+        )
     values, owners = candidate_columns(data, chosen)
     n, is_pooled = len(units.rows), not np.array_equal(units.rows, np.arange(data.n_samples))
     values = values @ units.pooling.T if is_pooled else values
@@ -83,7 +89,9 @@ def design_of(data: Data, chosen: Array) -> Design:
     fixed = _fixed_columns(data, chosen, units)
     loadings, squares = values @ fixed.T / n, Matrix(values.T).squared_norms()
     norms = squares - n * (loadings**2).sum(axis=1)
-    if not (is_open := norms > _NOTHING_LEFT * squares.clip(1.0)).all():
+    if not (is_open := norms > _NOTHING_LEFT * squares.clip(1.0)).any():
+        raise InputError("No feature varies beyond what the groups, the covariates and the kept features explain.")
+    if not is_open.all():
         values, loadings, squares, norms, owners = (
             each[is_open] for each in (values, loadings, squares, norms, owners)
         )

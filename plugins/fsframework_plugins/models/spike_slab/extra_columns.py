@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Data
+from fsframework import Array, Data, InputError
 from fsframework.extend import best_first, clipped
 from fsframework_plugins.models.targets import normal_scores
 
@@ -20,22 +20,28 @@ def candidate_columns(data: Data, chosen: Array) -> tuple[Any, Array]:
     """As the rows of a dense or sparse array, and the feature of each. They are scaled, but may not be centred."""
     from scipy import sparse
 
-    values, is_sparse = data.X.parts().values.T, data.X.is_sparse
+    X = data.X
+    if not data.is_centered:  # the prior on the effects is for z-scores, whatever the selector's ``standardize`` says
+        deviations = np.sqrt(data.squared_norms(centered=True) / data.total_weight)
+        X = data.centered()[0].scaled(1 / np.where(data.features.varies, deviations, 1.0)[None, :])
+    values = sparse.csr_array(X.parts().values.T) if X.is_sparse else X.parts().values.T
     owners = np.arange(data.n_features) if data.encoding is None else data.encoding.owners
     is_open = data.features.varies & ~np.isin(owners, owners[chosen])
-    values = sparse.csr_array(values) if is_sparse else values
-    values, owners = (values, owners) if is_open.all() else (values[is_open], owners[is_open])
-    if len(filled := _filled_columns(data, is_open)):
-        rows = np.array(list(filled.values()))
-        values, owners = (
-            sparse.vstack([values, rows], "csr") if is_sparse else np.vstack([values, rows]),
-            np.r_[owners, list(filled)],
-        )
-    if len(owners):
-        ranks, ranked = _rank_columns(values)
-        if len(ranked):
-            values, owners = (sparse.vstack if is_sparse else np.vstack)([values, ranks]), np.r_[owners, owners[ranked]]
-    return values, owners
+    if not is_open.any():
+        raise InputError("Every feature that varies is kept or chosen already, so none is left to test.")
+    if not is_open.all():
+        values, owners = values[is_open], owners[is_open]
+    if filled := _filled_columns(data, is_open):
+        values, owners = _stacked(values, np.array(list(filled.values()))), np.r_[owners, list(filled)]
+    ranks, ranked = _rank_columns(values)
+    return (_stacked(values, ranks), np.r_[owners, owners[ranked]]) if len(ranked) else (values, owners)
+
+
+def _stacked(*blocks: Any) -> Any:
+    """Stored as the first is."""
+    from scipy import sparse
+
+    return np.vstack(blocks) if isinstance(blocks[0], np.ndarray) else sparse.vstack(blocks, "csr")
 
 
 def bends_of_covariates(data: Data, chosen: Array, most: int) -> Array:
@@ -71,15 +77,14 @@ def _filled_columns(data: Data, is_open: Array) -> dict[int, Array]:
     neighbors = np.argsort(-likeness, axis=1, kind="stable")[:, :n_neighbors]
     pool = np.union1d(gapped, neighbors)
     values = _z_scores(X.columns(pool).toarray().T)
+    own_places, neighbor_places = np.searchsorted(pool, gapped), np.searchsorted(pool, neighbors)
     for _ in range(_PASSES):
-        for own, others, gaps in zip(
-            np.searchsorted(pool, gapped), np.searchsorted(pool, neighbors), is_empty.T, strict=True
-        ):
+        for own, others, gaps in zip(own_places, neighbor_places, is_empty.T, strict=True):
             predictors = np.vstack([np.ones(n), values[others]])
             known = predictors[:, ~gaps]
             weights = np.linalg.solve(known @ known.T + np.eye(len(known)), known @ values[own, ~gaps])
             values[own, gaps] = weights @ predictors[:, gaps]
-    return dict(zip(gapped.tolist(), values[np.searchsorted(pool, gapped)], strict=True))
+    return dict(zip(gapped.tolist(), values[own_places], strict=True))
 
 
 def _rank_columns(columns: Any) -> tuple[Any, Array]:
@@ -97,12 +102,11 @@ def _rank_columns(columns: Any) -> tuple[Any, Array]:
         differs = np.einsum("ij,ij->i", _z_scores(scores), scaled[skewed]) < _ALIKE * n
         scores, skewed = scores[differs], skewed[differs]
         if not is_dense:  # zeros stay zeros
-            scores = sparse.csr_array(
-                scores - scores[np.arange(len(skewed)), np.abs(values[skewed]).argmin(axis=1), None]
-            )
+            of_zero = np.take_along_axis(scores, np.abs(values[skewed]).argmin(axis=1, keepdims=True), axis=1)
+            scores = sparse.csr_array(scores - of_zero)
         blocks.append(scores)
         positions.append(start + skewed)
-    return (np.vstack if is_dense else sparse.vstack)(blocks), np.concatenate(positions)
+    return _stacked(*blocks), np.concatenate(positions)
 
 
 def _z_scores(rows: Array) -> Array:

@@ -27,10 +27,9 @@ def _spoilt_rows(data: Data) -> Array:
     if data.task == "regression" and len(rows := np.flatnonzero((clipped(data.Y, None) != data.Y).any(axis=1))):
         sizes = np.abs(data.centered()[0].rows(rows).toarray()) * np.sqrt(data.total_weight)
         suspects = np.flatnonzero((sizes > _FAR_OUT * np.sqrt(data.squared_norms(centered=True))).any(axis=0))
-        for some in (
-            np.array_split(suspects, 1 + len(suspects) * data.n_samples // _ENTRIES_AT_ONCE) if len(suspects) else ()
-        ):
-            values = data.features.dense_columns(some)
+        step = max(_ENTRIES_AT_ONCE // data.n_samples, 1)
+        for start in range(0, len(suspects), step):
+            values = data.features.dense_columns(suspects[start : start + step])
             is_spoilt[rows] |= (clipped(values, None) != values)[rows].any(axis=1)
     return is_spoilt
 
@@ -50,6 +49,5 @@ def orders_of(data: Data, rows: Array, has_levels: bool) -> tuple[Orders, Array]
         outcomes = classes[:, None] == np.arange(data.n_targets)
     is_open_ended = (outcomes == outcomes.min(axis=0)) | (outcomes == outcomes.max(axis=0)) | is_censored[:, None]
     n_reflections = _REFLECTIONS if is_open_ended.mean() > 0.5 and not has_levels else 0
-    return Orders(rising, ends, is_censored, is_spoilt, classes, n_reflections), np.ascontiguousarray(
-        normal_scores(outcomes, np.ones(n)).T
-    )
+    start = np.ascontiguousarray(normal_scores(outcomes, np.ones(n)).T)
+    return Orders(rising, ends, is_censored, is_spoilt, classes, n_reflections), start
