@@ -25,7 +25,7 @@ class Validation(NamedTuple):
     chance : float
         The score of the same model without any feature, which keeps the covariates.
     beats_chance : bool
-        Whether the 95% interval of the difference from that lies above zero.
+        Whether the score lies above that, at 95%.
     counts, scores, errors : ndarray
         The score of the first features of one ranking for each fold, and its standard error.
     """
@@ -52,8 +52,13 @@ def validate(procedure: Procedure, problem: Problem, least: int, k: int, most: i
     jobs = [(replace(procedure, n_jobs=None), problem, split, counts, judge) for split in splits]
     scores = np.array(run_jobs(_score_fold, jobs, procedure.n_jobs, "Cross-validating"))
     means, errors, freedom = mean_and_error(np.c_[scores[:, 0] - scores[:, 1], scores], splits)
-    (lead, score, chance), interval = means[:3], judge.metric.interval(means[1], errors[1], freedom)
-    beats_chance = bool(lead > stats.t.ppf(0.975, freedom) * errors[0])
+    (lead, score, chance), margins = means[:3], stats.t.ppf(0.975, freedom) * errors
+    interval = score - margins[1], min(score + margins[1], 1.0)
+    if judge.metric.scale == "share":
+        interval = judge.metric.interval(score, errors[1], freedom)
+    # Chance is nearly the same on every fold, unless covariates predict. Only then must the folds be paired.
+    has_baseline = problem.targets.covariates is not None or problem.targets.offset is not None
+    beats_chance = bool(lead > margins[0] if has_baseline else interval[0] > chance)
     return Validation(
         judge.metric.name, score, interval, chance, beats_chance, freedom + 1, counts, means[3:], errors[3:]
     )

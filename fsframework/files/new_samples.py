@@ -63,7 +63,7 @@ class Samples:
         taken = repeated(spellings)  # as by "a" and "A", if only one of them is there
         if absent := [name for name in names if name not in found or name != found[name][1] in taken]:
             others = [name for table in self.tables for name in table.frame if name not in spellings]
-            hint = nearest_hint(absent[0], others) if len(absent) == 1 else ""
+            hint = nearest_hint(absent[0], others, limit=0) if len(absent) == 1 else ""
             raise InputError(
                 f"{self.source} lacks the column{'s' * (len(absent) > 1)} {listed(absent, 20)}. {hint}".strip()
             )

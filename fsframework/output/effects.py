@@ -14,6 +14,7 @@ from fsframework.selection.outcome import Selection
 STAND_IN = 0.8  # the least size of a correlation
 _CLEAR_ALONE = 2.0  # standard errors of a correlation
 _EMPTY_LEADS = 3.0  # standard deviations of the values
+_PLAIN_FORMS = ("line", "level", "levels")
 _AT_ONCE = 64
 _MEASURES = {"softmax": "odds ratio", "logistic": "odds ratio", "log": "rate ratio"}
 
@@ -107,7 +108,7 @@ def _size(model: Model, slope: float) -> str:
 
 def _shape(name: str, form: str, *features: str) -> str:
     """What a stage has found beyond a straight line."""
-    if name not in features or form == "line":
+    if name not in features or form in _PLAIN_FORMS:
         return ""
     others = [other for other in features if other != name]
     return f"possible {form}" + f" with {', '.join(others)}" * bool(others)

@@ -41,6 +41,13 @@ def input_columns(model: Model, samples: Samples) -> list[Array]:
             columns.append(1.0 * (places == 0))
     pairs = list(zip(model.inputs, columns, strict=True))
     numeric = [(each, values[~np.isnan(values)]) for each, values in pairs if isinstance(each, Number)]
+    for each, values in numeric:
+        is_outside = (values < each.low) | (values > each.high)
+        if each.role == "feature" and each.low < each.high and len(values) >= _FEW_ROWS and is_outside.all():
+            raise InputError(
+                f"Every value of {each.name!r} in {samples.source} lies far from those that the panel was fitted on, "
+                f"which were mostly from {each.usual[0]:.4g} to {each.usual[1]:.4g}. Give it in the same units."
+            )
     if shifted := [each.name for each, values in numeric if _is_shifted(each, values)]:
         doubts.append(
             f"Many values of {listed(shifted)} lie outside those that the panel was fitted on. If the units, the "

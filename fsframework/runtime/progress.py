@@ -10,6 +10,8 @@ from typing import Any
 PATIENCE = 2.0  # seconds of work before anything is shown
 
 _display: dict[str, Any] = {}
+_open_work: list[str] = []
+_announced: set[str] = set()  # so that work which other work repeats gets only one line
 
 
 def _shared_bars() -> Any:
@@ -33,8 +35,8 @@ def _shared_bars() -> Any:
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """Give a function to call after each of ``total`` steps.
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """Give a function to call after each of ``total`` steps. It takes a new total, if the work has grown.
 
     Long work gets a bar with the time left in a terminal or notebook. Elsewhere it gets one line with
     the expected time, on the ``fsframework`` logger at level INFO.
@@ -43,9 +45,9 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[]
     done = 0
     task = None
 
-    def advance() -> None:
-        nonlocal done, task
-        done += 1
+    def advance(new_total: int | None = None) -> None:
+        nonlocal done, task, total
+        done, total = done + 1, new_total or total
         elapsed = monotonic() - started
         if elapsed < PATIENCE or threading.current_thread() is not threading.main_thread():
             return
@@ -53,14 +55,19 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[]
         if task is None:
             task = bars.add_task(description, total=total, completed=done)
             bars.start()
-            if bars.disable and total and done < total:
+            if bars.disable and total and done < total and description not in _announced:
+                _announced.add(description)
                 left = elapsed * (total - done) / done
                 logging.getLogger("fsframework").info("%s: about %.0f s left.", description, max(left, 1))
-        bars.update(task, completed=done)
+        bars.update(task, completed=done, total=total)
 
+    _open_work.append(description)
     try:
         yield advance
     finally:
+        _open_work.remove(description)
+        if not _open_work:
+            _announced.clear()
         if task is not None:
             bars = _shared_bars()
             bars.remove_task(task)

@@ -112,7 +112,7 @@ def main():
     arguments.add_argument("--log", type=Path, default=Path("false_discoveries.jsonl"))
     arguments.add_argument("--methods", nargs="*", default=["ours", *PEERS])
     arguments.add_argument("--draws", type=int, default=50, help="for each matrix, kind of effects and kind of target")
-    arguments.add_argument("--peer-draws", type=int, default=7)
+    arguments.add_argument("--peer-draws", type=int, default=4)
     arguments.add_argument("--wide", action="store_true", help="only time a wide matrix")
     arguments = arguments.parse_args()
     warnings.simplefilter("ignore")

@@ -145,6 +145,11 @@ def test_another_scale_is_doubted(change):
         apply(fitted(), table.assign(a=change(table.a)))
 
 
+def test_a_column_in_quite_other_units_is_refused():
+    with pytest.raises(InputError, match="Every value of 'a'"):
+        apply(fitted(), cohort(30, 1)[0].assign(a=45_000.0))
+
+
 def test_classes_under_other_names_are_refused():
     with pytest.raises(InputError, match="the panel's classes are 'ill', 'well'"):
         apply(fitted("classes"), cohort(10, 1)[0], [0, 1] * 5)

@@ -231,6 +231,14 @@ def test_chains_that_do_not_agree_say_so():
     assert not selector.diagnostics_["chains_agree"]
 
 
+def test_long_sampling_shows_its_progress(monkeypatch, caplog):
+    monkeypatch.setattr("fsframework.runtime.progress.PATIENCE", 0)
+    monkeypatch.setattr("fsframework_plugins.models.spike_slab.posterior._WORK_IN_A_STEP", 1)
+    with caplog.at_level("INFO", "fsframework"):
+        claimed(*planted()[:2])
+    assert caplog.text.count("Sampling: about") == 1
+
+
 def test_without_a_rate_the_stage_takes_k():
     X, y, _ = planted()
     selector = FeatureSelector(5, {"name": "spike_slab"}).fit(X, y)

@@ -56,22 +56,25 @@ def sample_posterior(design: Design, n_features: int, sampling: Sampling) -> Pos
     chains = [Chain(design, max_effects, each) for each in np.random.SeedSequence(seed).spawn(n_chains)]
     most, done = -(-max_sweeps // SWEEPS_IN_A_VISIT), 0
     step = max(int(_WORK_IN_A_STEP / (design.start.size + len(design.owners)) / SWEEPS_IN_A_VISIT), 1)
-    while True:
-        goal = min(max(int(_GROWTH * done), _FIRST_CHECK), most)
-        lengths = np.diff([*range(done, goal, step), goal])
-        with progress(f"Sampling to sweep {goal * SWEEPS_IN_A_VISIT:,}", len(lengths)) as advance:
+    n_steps = 0
+    with progress("Sampling") as advance:
+        while True:
+            goal = min(max(int(_GROWTH * done), _FIRST_CHECK), most)
+            lengths = np.diff([*range(done, goal, step), goal])
+            n_steps += len(lengths)
             for length in lengths:
                 chains = run_jobs(Chain.run, [(chain, design, length) for chain in chains], n_jobs, threads=True)
-                advance()
-        done, samples = goal, [_samples(chain, n_features) for chain in chains]
-        probabilities = np.array([each.mean(axis=0) for each in samples])
-        error = _largest_error(probabilities)
-        is_hopeless = done >= _FAIR_TRIAL and done * (error / AGREEMENT) ** 2 > most
-        if error <= AGREEMENT or done == most or is_hopeless:
-            promise = np.bincount(design.owners, sum(chain.promise.values for chain in chains), n_features)
-            return Posterior(vstack(samples).tocsc(), promise, error, done * SWEEPS_IN_A_VISIT)
-        for chain in chains:
-            chain.promise.learn(probabilities.max(axis=0)[design.owners])
+                advance(n_steps)
+            done, samples = goal, [_samples(chain, n_features) for chain in chains]
+            probabilities = np.array([each.mean(axis=0) for each in samples])
+            error = _largest_error(probabilities)
+            is_hopeless = done >= _FAIR_TRIAL and done * (error / AGREEMENT) ** 2 > most
+            if error <= AGREEMENT or done == most or is_hopeless:
+                break
+            for chain in chains:
+                chain.promise.learn(probabilities.max(axis=0)[design.owners])
+    promise = np.bincount(design.owners, sum(chain.promise.values for chain in chains), n_features)
+    return Posterior(vstack(samples).tocsc(), promise, error, done * SWEEPS_IN_A_VISIT)
 
 
 def _largest_error(probabilities: Array) -> float:
