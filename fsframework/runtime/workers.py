@@ -37,6 +37,7 @@ def run_jobs[Result](
         function, n_jobs = _serially(function), n_jobs or configured_jobs or thread_count()
     streams = description is not None and getattr(backend, "supports_return_generator", False)
     results = []
+    advance: Callable[..., None]
     with progress(description, len(jobs)) if description else nullcontext(lambda: None) as advance:
         parallel = Parallel(n_jobs, prefer=prefer, return_as="generator" if streams else "list")
         for result in parallel(delayed(function)(*job) for job in jobs):
