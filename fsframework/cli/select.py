@@ -51,6 +51,8 @@ def run(arguments: SimpleNamespace) -> None:
     doubts = list(dict.fromkeys(str(warning.message) for warning in caught))
     for doubt in doubts:
         inputs.note("Warning: %s", doubt)
+    for sentence in selection.diagnostics.get("notes", ()):
+        inputs.note("%s", sentence)
     rule = _rule(procedure)
     _say_what_was_selected(data, selection, rule or f" with the recipe {arguments.recipe}")
 
@@ -106,6 +108,7 @@ def _model(arguments: SimpleNamespace, dataset: Dataset, procedure: Procedure, s
     from fsframework.panels.panel import Panel, names_of
 
     names = {role: names_of(getattr(dataset, role)) for role in ("y", "groups", "offset")}
+    names["layer"] = names_of(arguments.layer)
     if arguments.target and procedure.task == "multilabel":  # a column of text has become several labels
         names["y"] = arguments.target
     try:
@@ -136,5 +139,9 @@ def _result(
         result["groups"] = [{"group": name, "features": members} for name, members in named.items()]
     if selection.sets is not None:
         result["sets"] = [each._asdict() for each in selection.sets]
-    figures = {name: value for name, value in selection.diagnostics.items() if np.isscalar(value) or name == "k_search"}
+    figures = {
+        name: value
+        for name, value in selection.diagnostics.items()
+        if np.isscalar(value) or name in ("k_search", "notes")
+    }
     return result | {"model": model and model.model_dump(), "diagnostics": figures}

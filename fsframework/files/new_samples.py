@@ -96,7 +96,7 @@ def read_samples(source: Any, wanted: list[str], **options: Any) -> Samples:
 
 
 def _has_features_in_rows(table: Table, wanted: list[str]) -> bool:
-    names, first = set(map(folded, wanted)), table.frame.iloc[:, 0].astype(str)
+    names, first = set(map(folded, wanted)), map(str, table.frame.iloc[:, 0])
     in_rows, in_columns = (len(names.intersection(map(folded, each))) for each in (first, table.frame.columns))
     return table.matrix is None and in_rows > in_columns
 

@@ -12,7 +12,7 @@ from fsframework.panels.model import Category, Model, Number
 from fsframework.selection.outcome import Selection
 
 STAND_IN = 0.8  # the least size of a correlation
-_CLEAR_ALONE = 2.0  # standard errors of a correlation
+_CLEAR, _ROUNDING = 2.0, 1e-9  # standard errors of a correlation, and a share of a spread
 _EMPTY_LEADS = 3.0  # standard deviations of the values
 _PLAIN_FORMS = ("line", "level", "levels")
 _AT_ONCE = 64
@@ -34,22 +34,38 @@ def measure(model: Model) -> str:
 
 def effects(model: Model, data: Data, selection: Selection) -> list[Effect]:
     """In the panel's model, whose first inputs are the selected features."""
-    selected, X = selection.selected, data.adjusted(for_kept=False).centered()[0]
-    Y, weights = data.centered_targets(), data.weights_or_ones
-    norms = np.sqrt(X.squared_norms(data.sample_weight)).clip(1e-300)
-    alone = X.columns(selected).T @ (weights[:, None] * Y) / np.outer(norms[selected], np.sqrt(weights @ Y**2) + 1e-300)
-    alone[np.abs(alone) < _CLEAR_ALONE / np.sqrt(data.n_samples)] = 0.0
-    scales, described = Y.std(axis=0).clip(1e-300) if model.task == "regression" else np.ones(Y.shape[1]), []
-    for j, each, correlations, others in zip(selected, model.inputs, alone, _stand_ins(data, selected), strict=False):
-        values = np.unique(data.table.dense_columns(np.array([j])))
-        each = _as_category(each, values[~np.isnan(values)]) if isinstance(each, Number) else each
-        if isinstance(each, Number):
-            direction, size = _of_number(model, each, scales, correlations)
+    selected, Y, described = selection.selected, data.centered_targets(), []
+    scales = data.Y.std(axis=0).clip(1e-300) if model.task == "regression" else np.ones(Y.shape[1])
+    for j, each, others in zip(selected, model.inputs, _stand_ins(data, selected), strict=False):
+        column = data.table.dense_columns(np.array([j]))[:, 0]
+        given = column[~np.isnan(column)]
+        shown = _as_category(each, np.unique(given)) if isinstance(each, Number) else each
+        if isinstance(shown, Number):
+            output, direction, size = _of_number(model, shown, scales, given)
         else:
-            direction, size = _of_category(model, each, scales)
+            output, direction, size = _of_category(model, shown, scales)
+        direction += _contradictions(_contrasts(model, each.contributions(column))[:, output], Y[:, output], data)
         shapes = [_shape(each.name, *effect) for effect in selection.diagnostics.get("effects", ())]
         described.append(Effect("; ".join(dict.fromkeys(filter(None, [direction, *shapes]))), size, others))
     return described
+
+
+def _contradictions(contribution: Array, target: Array, data: Data) -> str:
+    """Where what a feature adds to the prediction clearly runs against the target."""
+    weights, views = data.weights_or_ones, {"alone": np.zeros(data.n_samples, dtype=np.intp)}
+    if data.targets.groups is not None:
+        views["within groups"] = np.unique(data.targets.groups, return_inverse=True)[1]
+    against = []
+    for name, groups in views.items():
+        masses = np.bincount(groups, weights)
+        first, second = (
+            each - (np.bincount(groups, weights * each) / masses)[groups] for each in (contribution, target)
+        )
+        spreads = np.sqrt((weights @ first**2) * (weights @ second**2))
+        is_real = spreads > _ROUNDING * np.sqrt((weights @ contribution**2) * (weights @ target**2))
+        if is_real and weights @ (first * second) / spreads < -_CLEAR / np.sqrt(data.n_samples - len(masses)):
+            against.append(name)
+    return f" ({' and '.join(against)}, the opposite)" if against else ""
 
 
 def _as_category(number: Number, values: Array) -> Number | Category:
@@ -69,30 +85,31 @@ def _contrasts(model: Model, numbers: Array) -> Array:
     return (numbers - numbers.mean(axis=-1, keepdims=True)) * r / (r - 1) if model.link == "softmax" else numbers
 
 
-def _of_number(model: Model, number: Number, scales: Array, alone: Array) -> tuple[str, str]:
-    slopes = _contrasts(model, np.array(number.weights))
+def _of_number(model: Model, number: Number, scales: Array, given: Array) -> tuple[int, str, str]:
+    """The output that it moves most, the direction and the size. Empty cells do not count in its deviation."""
+    deviation = given.clip(number.low, number.high).std() if len(given) else 0.0
+    slopes = _contrasts(model, np.array(number.weights)) * deviation / number.deviation
     if not slopes.any():
-        return "none", ""
+        return 0, "none", ""
     # With two classes the slopes mirror each other, and the positive one is easier to read.
     output = int(np.argmax(slopes if len(slopes) == 2 and model.link == "softmax" else np.abs(slopes) / scales))
-    direction = f"more {_consequence(model, output, slopes[output])}"
-    return direction + " (alone, the opposite)" * bool(alone[output] * slopes[output] < 0), _size(model, slopes[output])
+    return output, f"more {_consequence(model, output, slopes[output])}", _size(model, slopes[output])
 
 
-def _of_category(model: Model, category: Category, scales: Array) -> tuple[str, str]:
+def _of_category(model: Model, category: Category, scales: Array) -> tuple[int, str, str]:
     """The two levels that differ most."""
     names, numbers = [*category.levels, "empty"], np.array([*category.levels.values(), category.if_empty])
     numbers = _contrasts(model, numbers)
     output = int(np.argmax(np.ptp(numbers, axis=0).round(9) / scales))
     high, low = numbers[:, output].argmax(), numbers[:, output].argmin()
     if high == low:
-        return "none", ""
+        return 0, "none", ""
     if len(category.levels) <= 2 and high < low:  # the later against the first, as carriers against the others
         if len(model.outputs) == 2 and model.link == "softmax":
             output = 1 - output
         high, low = low, high
     gap = numbers[high, output] - numbers[low, output]
-    return f"{names[high]}, against {names[low]}, {_consequence(model, output, gap)}", _size(model, gap)
+    return output, f"{names[high]}, against {names[low]}, {_consequence(model, output, gap)}", _size(model, gap)
 
 
 def _consequence(model: Model, output: int, slope: float) -> str:

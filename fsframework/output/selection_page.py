@@ -81,6 +81,7 @@ def _summary(findings: Findings) -> str:
     }
     if targets.covariates is not None:
         facts["Adjusted for"] = f"{first_few(targets.covariates.names)}."
+    facts["Samples"] = " ".join([facts["Samples"], *selection.diagnostics.get("notes", ())])
     chart, warnings = "", list(findings.warnings)
     if validation is not None:
         low, high = validation.interval
@@ -128,6 +129,8 @@ def _features(findings: Findings) -> str:
             f"The {measure(model)} is for one standard deviation, or between two levels, with the other selected "
             "features held fixed. It comes from the rows that chose the feature, so a weak effect may look too large."
         )
+        if data.targets.groups is not None:
+            legend.append("It mixes the differences within groups with those between them.")
     columns |= {name: printed.pop(name) for name in ("probability", "q-value") if name in printed}
     if "probability" in columns:
         legend.append("The probability is that of having an effect, under the model that the rate rests on.")

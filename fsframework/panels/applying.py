@@ -1,6 +1,7 @@
 """Predict new samples with a panel, and score the predictions."""
 
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
+from fsframework.data.annotated import is_annotated
 from fsframework.data.validation import group_numbers, require_same_index
 from fsframework.files.names import counted, listed
 from fsframework.files.new_samples import Samples, read_samples
@@ -57,6 +59,9 @@ def apply(panel: Any, X: Any, y: Any = None, *, groups: Any = None, **options: A
         return _cut(panel.features, X, options)
     target = _given_names(y) or model.target
     grouping = _given_names(groups) or ([model.groups] if model.groups else [])
+    if is_annotated(X) or (isinstance(X, str | PathLike) and str(X).lower().endswith(".h5ad")):
+        layer = options.get("layer") or model.layer
+        options["layer"] = None if layer == "X" else layer
     samples = read_samples(X, [*(each.name for each in model.inputs), *target, *grouping], **options)
     values = model.predict(input_columns(model, samples), len(samples.index))
     predictions = _prediction_table(model, values).set_axis(samples.index)

@@ -11,10 +11,17 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.judging.problems import Problem, Split
 from fsframework.panels.fitting import fit_model, tuned_ridge
-from fsframework.panels.inputs import Scaling, input_table, offset_columns, panel_rows, plain_targets, relative_weights
+from fsframework.panels.inputs import (
+    Scaling,
+    input_table,
+    is_of_counts,
+    offset_columns,
+    panel_rows,
+    plain_targets,
+    relative_weights,
+)
 from fsframework.panels.scoring import Metric, metrics_for
 from fsframework.runtime.threads import serial_blas
-from fsframework.terms.base import are_counts
 
 _FOLDS, _LEAST_IN_A_FOLD = 5, 3
 _FEW_UNITS = 200  # up to which the rows or groups are split twice
@@ -65,7 +72,7 @@ class PanelJudge(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, stages: Any, options: dict[str, Any]) -> PanelJudge:
         """For a recipe and the options of its data."""
-        of_counts = are_counts(stages, len(problem.targets.names))
+        of_counts = is_of_counts(stages, problem.targets)
         return cls(metrics_for(problem.targets, of_counts)[0], of_counts, options.get("class_weight"))
 
     def linear(self, train: Problem, test: Problem, selected: Array) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
 from fsframework.data.validation import counted_rows
 from fsframework.runtime.memory import require_memory
+from fsframework.terms.base import are_counts, walk
+from fsframework.terms.loss import Loss
+
+_CLEARLY_LESS = 0.75  # of a variance
 
 
 def panel_rows(features: Features, targets: Targets) -> tuple[Features, Targets]:
@@ -23,6 +27,17 @@ def panel_rows(features: Features, targets: Targets) -> tuple[Features, Targets]
     features, targets = counted_rows(features, targets)
     covariates = targets.covariates and with_codes_as_categories(targets.covariates, only_sure=True)
     return features, replace(targets, covariates=covariates)
+
+
+def is_of_counts(stages: Any, targets: Targets) -> bool:
+    """As the recipe's loss says. Without one, an offset to counts is a log exposure, unless adding it fits."""
+    if any(isinstance(term, Loss) for term in walk(stages)):
+        return are_counts(stages, len(targets.names))
+    y, offset = targets.Y, targets.offset
+    if targets.task != "regression" or offset is None or y.shape[1] > 1 or (y < 0).any() or (y % 1).any():
+        return False
+    exposure = np.exp(offset - offset.max())
+    return bool(np.var(y - offset) >= min(_CLEARLY_LESS * y.var(), np.var(y - exposure * y.sum() / exposure.sum())))
 
 
 def input_table(features: Features, targets: Targets, selected: Array) -> Features:

@@ -42,6 +42,8 @@ def input_columns(model: Model, samples: Samples) -> list[Array]:
     pairs = list(zip(model.inputs, columns, strict=True))
     numeric = [(each, values[~np.isnan(values)]) for each, values in pairs if isinstance(each, Number)]
     for each, values in numeric:
+        if each.role == "offset" and len(values) < len(samples.index):
+            raise InputError(f"The offset {each.name!r} has an empty cell in {samples.source}.")
         is_outside = (values < each.low) | (values > each.high)
         if each.role == "feature" and each.low < each.high and len(values) >= _FEW_ROWS and is_outside.all():
             raise InputError(

@@ -73,6 +73,7 @@ class Model(_Plain):
     inputs: list[Annotated[Number | Category, Field(discriminator="kind")]]
     target: list[str] = []
     groups: str | None = None
+    layer: str | None = None
     n_unnamed: int | None = None
     has_class_weights: bool = False
 

@@ -18,9 +18,8 @@ from fsframework.files.dataset import Dataset
 from fsframework.files.new_samples import UNNAMED
 from fsframework.files.writing import write_atomically
 from fsframework.panels.fitting import fit_model
-from fsframework.panels.inputs import panel_rows
+from fsframework.panels.inputs import is_of_counts, panel_rows
 from fsframework.panels.model import Model
-from fsframework.terms.base import are_counts
 
 RESULT_VERSION = 1
 _LARGEST_FILE = 1 << 28
@@ -48,7 +47,7 @@ class Panel:
         class_weight, selected = getattr(selector, "class_weight", None), _selected(selector, features)
         stages = selector.stages() if hasattr(selector, "stages") else []
         given = vars(X) if isinstance(X, Dataset) else {"y": y, **by_row}
-        names = {role: names_of(given.get(role)) for role in ("y", "groups", "offset")}
+        names = {role: names_of(given.get(role)) for role in ("y", "groups", "offset", "layer")}
         return cls.of_rows(features, targets, selected, stages, class_weight, names)
 
     @classmethod
@@ -61,13 +60,17 @@ class Panel:
         class_weight: Any,
         names: dict[str, list[str]],
     ) -> Panel:
-        """`fit` on rows that have been checked. ``names`` has the columns of "y", "groups" and "offset"."""
+        """`fit` on rows that have been checked. ``names`` has those of "y", "groups", "offset" and "layer"."""
         features, targets = panel_rows(features, targets.weighted(class_weight=class_weight))
-        model = fit_model(features, targets, selected, are_counts(stages, len(targets.names)))
+        model = fit_model(features, targets, selected, is_of_counts(stages, targets))
         inputs = model.inputs
-        if len(names["offset"]) == 1 == sum(each.role == "offset" for each in inputs):
-            inputs = [*inputs[:-1], inputs[-1].model_copy(update={"name": names["offset"][0]})]
+        if len(names["offset"]) == sum(each.role == "offset" for each in inputs):
+            offsets = iter(names["offset"])
+            inputs = [
+                each.model_copy(update={"name": next(offsets)}) if each.role == "offset" else each for each in inputs
+            ]
         context = {"inputs": inputs, "target": names["y"], "groups": next(iter(names["groups"]), None)}
+        context["layer"] = next(iter(names["layer"]), None)
         n_unnamed = _n_unnamed(features.names, [name for each in names.values() for name in each])
         update = {**context, "n_unnamed": n_unnamed, "has_class_weights": class_weight is not None}
         return cls([features.names[j] for j in selected], model.model_copy(update=update))

@@ -39,6 +39,12 @@ def predictions(cli, *arguments):
     [
         ("new.csv", lambda table, name: table[["g1", "g0"]].to_csv(name)),
         ("new.csv", lambda table, name: table.assign(junk=["1", "x"] * 10).to_csv(name, sep=";", decimal=",")),
+        (
+            "new.csv",
+            lambda table, name: (
+                table.reset_index().assign(a=[1.5, None] * 10).sort_index(axis=1).to_csv(name, index=False)
+            ),
+        ),
         ("new.tsv", lambda table, name: table.drop(columns="state").T.rename_axis("gene").to_csv(name, sep="\t")),
         ("new.xlsx", lambda table, name: table.rename(columns=str.upper).to_excel(name)),
         ("new.parquet", lambda table, name: table.to_parquet(name)),
@@ -143,3 +149,35 @@ def test_the_report_gives_a_feature_of_two_values_as_their_contrast(cli, panel, 
     cli("select", "rare.csv", "-k", 1, "--report", "page.html", "--resamples", 0)
     _, _, direction, size, _ = Page((tmp_path / "page.html").read_text()).texts["td"]
     assert (direction, float(size)) == ("1, against 0, lowers y", pytest.approx(-10, abs=0.1))
+
+
+def directions(cli, tmp_path, table, *options):
+    table.to_csv("table.csv", index=False)
+    code, _, notes = cli("select", "table.csv", "--target", "y", *options, "--report", "page.html", "--resamples", 0)
+    assert code == 0, notes
+    page = Page((tmp_path / "page.html").read_text())
+    rows = np.reshape(page.texts["td"], (-1, len(page.texts["th"])))
+    return {row[1]: (row[2], float(row[3])) for row in rows.tolist()}
+
+
+def test_counts_with_an_exposure_get_a_rate_ratio_under_fdr(cli, panel, tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(300, 3)), columns=["x", "a", "b"])
+    table["exposure"] = 3 - table.x + 0.5 * random.normal(size=300)
+    table["y"] = random.poisson(np.exp(table.exposure + 0.4 * table.x))
+    direction, size = directions(cli, tmp_path, table, "--fdr", 0.01, "--offset", "exposure", "--task", "regression")[
+        "x"
+    ]
+    assert (direction, size) == ("more raises y (alone, the opposite)", pytest.approx(1.5, abs=0.07))
+
+
+def test_the_report_says_where_a_direction_turns_round(cli, panel, tmp_path):
+    random, patient = np.random.default_rng(0), np.arange(200) // 5
+    level, change, is_severe = random.normal(0, 3, 40)[patient], random.normal(size=200), random.random(200) < 0.5
+    table = pd.DataFrame({"x": level + change, "treated": 1 * (random.random(200) < 0.1 + 0.8 * is_severe)})
+    table = table.assign(
+        severe=1 * is_severe, patient=patient, y=level - 2 * change + 6 * is_severe - 2 * table.treated
+    )
+    found = directions(cli, tmp_path, table, "-k", 3, "--groups", "patient")
+    assert found["x"][0].startswith("more raises y (within groups, the opposite)")
+    assert found["treated"][0].startswith("1, against 0, lowers y (alone and within groups, the opposite)")

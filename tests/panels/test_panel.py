@@ -243,3 +243,26 @@ def test_a_panel_of_the_levels_that_load_makes_finds_their_category(tmp_path):
     table.assign(y=signal).to_csv(tmp_path / "train.csv", index=False)
     panel = Panel.fit(["a", "b", "site=west"], *load(tmp_path / "train.csv"))
     assert apply(panel, tmp_path / "train.csv").metrics.value["R2"] > 0.999
+
+
+def test_an_empty_offset_is_refused():
+    table, signal, _ = cohort(50, 0)
+    with pytest.raises(InputError, match="offset 'noise' has an empty cell"):
+        apply(Panel.fit(COLUMNS, table, signal, offset=table.noise), table.assign(noise=table.noise.shift()))
+
+
+def test_an_offset_to_whole_numbers_that_adds_up_is_no_exposure():
+    table, signal, _ = cohort(200, 0)
+    baseline = (20 + 5 * table.noise).round()
+    assert (
+        Panel.fit(COLUMNS, table, (baseline + signal).round(), offset=baseline, task="regression").model.link
+        == "identity"
+    )
+
+
+def test_the_layer_is_remembered():
+    import anndata
+
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    cells = anndata.AnnData(X, {"level": X[:, 0]}, layers={"doubled": 2 * X})
+    assert apply(Panel.fit(["0"], cells, "level", layer="doubled"), cells).metrics.value["R2"] > 0.999

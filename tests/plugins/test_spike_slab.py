@@ -157,13 +157,30 @@ def sequencing_depth(random):
     return counts[:, 1:], counts[:, 0], {"offset": depth, "task": "regression"}
 
 
+def gapped_covariate(random):
+    return confounded(random, np.copy, lambda age: np.where(random.random(400) < 0.2, np.nan, age))
+
+
+def more_rows_for_controls(random):
+    patients = np.arange(400).repeat([1, 10] * 200)
+    return random.random((len(patients), 100)) < 0.05, patients % 2, {"groups": patients}
+
+
+def matched_sets(random):
+    return random.random((500, 100)) < 0.05, np.arange(500) % 5 == 0, {"groups": np.arange(500) // 5}
+
+
 def noisy_rows(random):
     table = random.standard_normal((300, 101)) * random.lognormal(0, 0.7, (300, 1))
     return table[:, 1:], table[:, 0], {}
 
 
 @pytest.mark.parametrize(
-    "problem", [technical_repeats, drift_within_patients, bent_covariate, wild_covariate, sequencing_depth, noisy_rows]
+    "problem",
+    [
+        *(technical_repeats, drift_within_patients, more_rows_for_controls, matched_sets, noisy_rows),
+        *(bent_covariate, wild_covariate, gapped_covariate, sequencing_depth),
+    ],
 )
 def test_structure_that_is_no_effect_selects_nothing(problem):
     draws = [problem(np.random.default_rng(seed)) for seed in range(3)]
@@ -181,6 +198,13 @@ def test_pairs_are_compared_within_each_patient():
     X = 5 * random.standard_normal((30, 100))[patients] + random.standard_normal((60, 100))
     X[:, 0] += 3 * is_after
     assert claimed(X, is_after, fdr=0.1, groups=patients) == [0]
+
+
+def test_a_partly_paired_design_keeps_its_power():
+    random, patients = np.random.default_rng(0), np.r_[np.arange(30).repeat(2), 30:60]
+    X, is_case = random.standard_normal((60, 100))[patients] + random.standard_normal((90, 100)), np.arange(90) % 2
+    X[:, 0] += 2 * is_case
+    assert claimed(X, is_case, fdr=0.1, groups=patients) == [0]
 
 
 def test_empty_cells_do_not_hand_an_effect_to_correlated_features():

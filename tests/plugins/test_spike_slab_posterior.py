@@ -42,11 +42,6 @@ def by_rejection(X, owners, fits, r=1, patients=None):
         if patients is not None:
             deviation = random.choice(np.geomspace(0.01, 100, 41), (DRAWS, 1, 1)) ** 0.5
             latent += (deviation * random.standard_normal((DRAWS, r, max(patients) + 1)))[:, :, patients]
-            # Each patient has two rows, whose difference has a variance that follows that of their features.
-            sizes = ((X[::2] - X[1::2]) ** 2).sum(axis=1)
-            variances = random.choice(np.geomspace(0.01, 100, 41), (DRAWS, 1, 1)) * sizes / sizes.mean()
-            differences = np.sqrt(variances / 2) * random.standard_normal(variances.shape)
-            latent += differences[:, :, patients] * (-1) ** np.arange(n)
         kept.append(members[fits(latent)])
     kept = np.concatenate(kept)
     assert len(kept) > 2000

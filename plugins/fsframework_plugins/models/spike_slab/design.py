@@ -48,6 +48,7 @@ class Design:
     levels: Levels
     orders: Orders
     start: Array
+    notes: list[str]
 
     def columns(self, index: Array) -> Array:
         """Some candidates, as rows."""
@@ -78,8 +79,8 @@ def design_of(data: Data, chosen: Array) -> Design:
     units = units_of(data, outcomes_of(data))
     if len(units.rows) < _FEW_UNITS <= data.n_samples:
         raise InputError(
-            f"The groups leave only {len(units.rows)} independent sample(s), which is too few for a false discovery "
-            "rate. If they are centres or batches, give them as covariates (--adjust)."
+            f"There are only {len(units.rows)} independent sample(s), which is too few for a false discovery rate. "
+            "If the groups are centres or batches, give them as covariates (--adjust)."
         )
     values, owners = candidate_columns(data, chosen)
     n, is_pooled = len(units.rows), not np.array_equal(units.rows, np.arange(data.n_samples))
@@ -97,11 +98,12 @@ def design_of(data: Data, chosen: Array) -> Design:
         )
     means = loadings @ fixed.mean(axis=1)
     scales = (squares / n - means**2) ** -0.5
-    may_be_uneven = data.task in ("regression", "survival") and not data.X.is_sparse
-    levels = shared_noise(Matrix(values.T), units.patients, may_be_uneven)
+    levels = shared_noise(Matrix(values.T), units.patients, data.task)
     orders, start = orders_of(data, units.rows, bool(len(levels.sizes)))
     widths = np.bincount(owners)[owners]
-    return Design(values, loadings, scales, fixed, norms * scales**2, owners, widths, levels, orders, start)
+    return Design(
+        values, loadings, scales, fixed, norms * scales**2, owners, widths, levels, orders, start, units.notes
+    )
 
 
 def _fixed_columns(data: Data, chosen: Array, units: Units) -> Array:

@@ -29,6 +29,7 @@ def ranking_of(data: Data, chosen: Array, fdr: float | None, sampling: Sampling)
         q_values=np.where(is_given, np.nan, q),
         sets=likely_sets(design, posterior.samples, is_claimed | (probabilities >= level), level),
         diagnostics={
+            "notes": design.notes,
             "chains_agree": posterior.error <= AGREEMENT,
             "chain_error": posterior.error,
             "n_sweeps": posterior.n_sweeps,
