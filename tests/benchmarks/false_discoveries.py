@@ -73,11 +73,19 @@ def records(arguments):
 
 
 def print_rates(table, by):
-    print_header(by, "Draws", "FDR, power: sparse", "FDR, power: dense", "Noise: any selected", "True sets", "Agree")
+    print_header(
+        by,
+        "Draws",
+        "FDR, power: sparse",
+        "FDR, power: dense",
+        "Noise: any selected",
+        "True sets: sparse, dense",
+        "Agree",
+    )
     for value, rows in table.groupby(by, sort=False):
         sparse, dense, noise = (rows[rows.effects == effects] for effects in EFFECTS)
         rates = [f"{each.fdr.mean():.3f} ± {each.fdr.sem():.3f}, {each.power.mean():.2f}" for each in (sparse, dense)]
-        sets = f"{rows.true_sets.sum()} of {rows.sets.sum()}"
+        sets = ", ".join(f"{each.true_sets.sum()} of {each.sets.sum()}" for each in (sparse, dense))
         print_row(value, len(sparse), *rates, f"{(noise.selected > 0).mean():.1%}", sets, f"{rows.agree.mean():.0%}")
 
 
@@ -119,7 +127,7 @@ def main():
     if arguments.wide:
         return print_wide()
     table = records(arguments)
-    for by in ("target", "matrix"):
+    for by in ("target", "matrix", "method"):
         print_rates(table[table.method == "ours"], by)
     return print_peers(table)
 
