@@ -53,7 +53,7 @@ def test_every_block_runs(page, tmp_path):
             expected += code.splitlines()
     steps += [f"cd {tmp_path}", f"python -c {shlex.quote(chr(10).join(python))}"]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(tmp_path / ".site")}
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(tmp_path / ".site"), "OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         ["bash", "-c", "\n".join(steps)], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
