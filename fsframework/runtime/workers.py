@@ -32,7 +32,8 @@ def run_jobs[Result](
     if n_jobs == 0:
         raise InputError("The number of jobs cannot be 0. Use 1 for none in parallel, or -1 for every core.")
     prefer = "threads" if threads else None
-    backend, configured_jobs = joblib.parallel.get_active_backend(prefer)
+    backend = joblib.parallel.get_active_backend(prefer)[0]
+    configured_jobs = joblib.parallel.get_active_backend()[1]  # asked with a preference, joblib turns None into 1
     if threads:
         function, n_jobs = _serially(function), n_jobs or configured_jobs or thread_count()
     streams = description is not None and getattr(backend, "supports_return_generator", False)
