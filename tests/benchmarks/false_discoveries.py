@@ -111,7 +111,9 @@ def print_wide():
     for target in TARGETS:
         y, task, _ = outcome(X, "wide", "sparse", target, 0)
         selectors = FeatureSelector(fdr=RATE, task=task), FeatureSelector(20, task=task)
-        first, second = (best_time(lambda each=each, y=y: each.fit(X, y), budget=10, repeats=2) for each in selectors)
+        first, second = (
+            best_time(lambda each=each, y=y: each.fit(X, y), budget=np.inf, repeats=2) for each in selectors
+        )
         print_row(target, f"{first:.2f}", f"{second:.2f}", f"{first / second:.1f}")
 
 
