@@ -12,6 +12,8 @@ from fsframework.cli import inputs
 from fsframework.cli.options import Format
 from fsframework.cli.printing import chosen_format, emit, json_text, table_text
 from fsframework.config.building import describe
+from fsframework.data.features import Features
+from fsframework.data.targets import Targets
 from fsframework.data.training import Data
 from fsframework.estimators.procedure import Procedure, stages_for
 from fsframework.files.dataset import Dataset
@@ -57,7 +59,9 @@ def run(arguments: SimpleNamespace) -> None:
     _say_what_was_selected(data, selection, rule or f" with the recipe {arguments.recipe}")
 
     model = (
-        _model(arguments, dataset, procedure, selection) if output_format == Format.json or arguments.report else None
+        _model(arguments, dataset, rows, procedure, selection)
+        if output_format == Format.json or arguments.report
+        else None
     )
     features = feature_rows(selection, data.table.names, data.target_names)
     recipe, recorded = {"stages": describe(stages)}, inputs.recorded_options(arguments)
@@ -77,7 +81,7 @@ def run(arguments: SimpleNamespace) -> None:
         from fsframework.output.selection_page import Findings, selection_report
 
         findings = Findings(dataset.name, dataset.notes, doubts, rule, data, selection, recipe, recorded, model)
-        complete(findings, procedure, dataset, arguments.resamples)
+        complete(findings, procedure, dataset, rows, arguments.resamples)
         write_atomically(arguments.report, selection_report(findings))
 
 
@@ -103,7 +107,13 @@ def _say_what_was_selected(data: Data, selection: Selection, rule: str) -> None:
         )
 
 
-def _model(arguments: SimpleNamespace, dataset: Dataset, procedure: Procedure, selection: Selection) -> Any:
+def _model(
+    arguments: SimpleNamespace,
+    dataset: Dataset,
+    rows: tuple[Features, Targets],
+    procedure: Procedure,
+    selection: Selection,
+) -> Any:
     """A selection is worth keeping even if its model is too large."""
     from fsframework.panels.panel import Panel, names_of
 
@@ -112,9 +122,7 @@ def _model(arguments: SimpleNamespace, dataset: Dataset, procedure: Procedure, s
     if arguments.target and procedure.task == "multilabel":  # a column of text has become several labels
         names["y"] = arguments.target
     try:
-        return Panel.of_rows(
-            *dataset.checked(), selection.selected, procedure.stages, arguments.class_weight, names
-        ).model
+        return Panel.of_rows(*rows, selection.selected, procedure.stages, arguments.class_weight, names).model
     except InputError as error:
         inputs.note("Warning: The result holds no model. %s", error)
         return None

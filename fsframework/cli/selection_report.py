@@ -6,6 +6,8 @@ import numpy as np
 
 from fsframework.base.errors import InputError
 from fsframework.cli import inputs
+from fsframework.data.features import Features
+from fsframework.data.targets import Targets
 from fsframework.estimators.procedure import Procedure
 from fsframework.evaluation.resampling import stability
 from fsframework.evaluation.validating import validate
@@ -20,14 +22,16 @@ from fsframework.solvers.path import alpha_max, follow_path
 _PATH_POINTS = 25
 
 
-def complete(findings: Findings, procedure: Procedure, dataset: Dataset, n_resamples: int) -> None:
+def complete(
+    findings: Findings, procedure: Procedure, dataset: Dataset, rows: tuple[Features, Targets], n_resamples: int
+) -> None:
     """Add the cross-validation, the path and the selection frequencies, as far as they can be had."""
     data, selection = findings.data, findings.selection
     k = len(selection.selected_groups or selection.selected)
     try:
         inputs.require_groups(dataset)
         most = data.n_kept + int(data.available(data.keep).sum())
-        findings.validation = validate(procedure, Problem(*dataset.checked()), data.n_kept, k, most)
+        findings.validation = validate(procedure, Problem(*rows), data.n_kept, k, most)
     except InputError as error:
         findings.warnings.append(f"There is no cross-validated score. {error}")
         inputs.note("%s", findings.warnings[-1])
