@@ -53,6 +53,7 @@ from .terms.quadratic import QuadraticForm as QuadraticForm
 from .terms.regularizer import Regularizer as Regularizer
 from .terms.sparsity import CompiledSparsity as CompiledSparsity
 from .terms.sparsity import Sparsity as Sparsity
-from .terms.sparsity import row_kernel as row_kernel
+from .terms.kernels import row_kernel as row_kernel
+from .terms.kernels import slopes_kernel as slopes_kernel
 
 __version__: str

@@ -17,6 +17,7 @@ _DIFFERENCE_STEP = 1e-6  # as a share of the targets' size
 ABOVE_ROUNDING = 1e-6  # the share of a pull below which rounding could decide whether a solve converges
 _NULL_SHARE = 0.7  # of the slopes' length, which their mean may still have at the null predictions
 _ROUNDING = 1e-14  # of a mean
+_FEW_ROWS = 0.25  # the share of the columns below which copying them out beats a product with all
 _NEGLIGIBLE = 1e-4
 _MOST_NULL_STEPS = 60
 _NULL_STEP_SHARES = 0.25 ** np.arange(25)
@@ -55,6 +56,14 @@ class Fit:
         identity = loss.identity()
         shared = data.cached(("fit", identity, has_intercept), build)
         return shared if shared.loss.identity() == identity else build()  # its owner may have changed that loss since
+
+    def times(self, rows: Array, weights: Array) -> Array:
+        """``X @ W``, for a W that has these weights in some rows and is zero in the others."""
+        if len(rows) <= _FEW_ROWS * self.X.shape[1]:
+            return self.X.columns(rows) @ weights
+        W = np.zeros((self.X.shape[1], weights.shape[1]))
+        W[rows] = weights
+        return self.X @ W
 
     def value(self, predictions: Array) -> float:
         values = np.asarray(self.loss.value(predictions, self.Y))

@@ -66,12 +66,11 @@ def on_features(objective: Objective, solution: Solution) -> Solution:
     if groups is None or objective.groups is None:
         return solution
     active = np.flatnonzero(groups.largest(solution.row_norms))
-    features = groups.members if data.stands_for is None else data.stands_for
-    weights, blocks = solution.weights[groups.members], {}
-    for name, start, size in zip(
-        groups.named(active, data.feature_names), groups.starts[active], groups.sizes[active], strict=True
-    ):
-        blocks[name] = Block(features[start : start + size].copy(), weights[start : start + size].copy())
+    places, ends = groups.places(active), groups.sizes[active].cumsum().tolist()
+    features = (groups.members if data.stands_for is None else data.stands_for)[places]
+    weights, names = solution.weights[groups.members[places]], groups.named(active, data.feature_names)
+    bounds = zip(names, [0, *ends], ends, strict=False)
+    blocks = {name: Block(features[start:end], weights[start:end]) for name, start, end in bounds}
     return replace(solution, weights=data.by_feature(solution.weights), blocks=blocks)
 
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _NO_SLOPES = np.empty((0, 0))
 _EPSILON = 1e-16
-_FEW_ROWS = 0.25  # the share of the columns below which copying them out beats a product with all
 
 
 class LossFigures(NamedTuple):
@@ -59,9 +58,7 @@ class LinearModel:
     def predictions(self) -> Array:
         if self.known_predictions is not None:
             return self.known_predictions
-        X, W, support = self.fit.X, self.W, self.support
-        without_offset = X @ W if len(support) > _FEW_ROWS * len(W) else X.columns(support) @ W[support]
-        return np.asarray(without_offset + self.offset)
+        return np.asarray(self.fit.times(self.support, self.W[self.support]) + self.offset)
 
     @cached_property
     def value(self) -> float:

@@ -81,8 +81,13 @@ class Gauge:
         Beside a huge alpha, or beside much longer columns, a row would seem stationary wherever it was. So its
         unit is at most the strongest pull that the targets could have on a column of its length.
         """
+        return np.asarray(np.minimum(self.unit, self.strongest_pulls))
+
+    @property
+    def strongest_pulls(self) -> Array:
+        """The fit's, which the rows of a group share."""
         pulls, partition = self.objective.fit.strongest_pulls, self.objective.partition
-        return np.minimum(self.unit, pulls if partition is None else np.append(partition.means(pulls[:-1]), pulls[-1]))
+        return pulls if partition is None else np.append(partition.means(pulls[:-1]), pulls[-1])
 
     @cached_property
     def loss_kink(self) -> KinkedLoss | None:

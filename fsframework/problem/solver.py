@@ -1,6 +1,7 @@
 """The contract of a solver."""
 
 import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -65,3 +66,9 @@ class Solver(Term):
             stop = f"The {self.label} stopped after {solution.n_iter} iterations{residual}."
             warnings.warn(f"{stop} {solution.cause}".rstrip(), ConvergenceWarning, stacklevel=3)
         return solution
+
+    def solve_in_turn(self, objective: Objective, alphas: Sequence[float], start: Solution | None) -> Iterator[Solution]:
+        """`solve` for each of some falling alphas, from the solution before."""
+        for alpha in alphas:
+            start = self.solve(objective.with_(alpha=alpha), start)
+            yield start

@@ -16,7 +16,8 @@ from fsframework.runtime.kernel_cache import cache_on_disk
 # Reassociation lets sums vectorise. The flags that assume finite numbers stay off.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _POINTER = types.CPointer(types.float64)
-_ROW_SIGNATURE = types.float64(_POINTER, types.intp, types.float64, types.float64, _POINTER)
+ROW_SIGNATURE = types.float64(_POINTER, types.intp, types.float64, types.float64, _POINTER)
+SLOPES_SIGNATURE = types.float64(_POINTER, _POINTER, _POINTER, types.intp, _POINTER)
 
 
 @cache
@@ -32,11 +33,16 @@ def _notice(function: Callable[..., Any]) -> None:
 numba_internals.on_compiling(_notice)
 
 
-def compiled[Function: Callable[..., Any]](function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a function with numba: serial, free to run in threads, and cached on disk if it is in a package."""
-    kernel = numba.njit(**_OPTIONS)(function)
+    kernel = numba.njit(**_OPTIONS, **options)(function)
     cache_on_disk(kernel, function)
     return cast(Function, kernel)
+
+
+def compiled_leaf[Function: Callable[..., Any]](function: Function) -> Function:
+    """A `compiled` function that allocates nothing and returns no array, and so needs no reference counts."""
+    return compiled(function, **numba_internals.WITHOUT_REFERENCE_COUNTS)
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
@@ -54,9 +60,9 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def compile_row_function(function: Callable[..., float]) -> Any:
-    """Compile a sparsity term's value or prox to a C function."""
-    kernel = numba_internals.uncompiled_c_function(function, _ROW_SIGNATURE, error_model="numpy")
+def compile_c_function(function: Callable[..., float], signature: Any) -> Any:
+    """Compile a term's kernel, so that other kernels can call it by its address."""
+    kernel = numba_internals.uncompiled_c_function(function, signature, error_model="numpy")
     cache_on_disk(kernel, function)
     kernel.compile()
     return kernel
@@ -70,8 +76,24 @@ def call_row_function(_: Any, address: Any, row: Any, level: Any, step: Any, par
         address, row, level, step, parameters = arguments
         row = numba_internals.array_fields(context, builder, signature.args[1], row)
         parameters = numba_internals.array_fields(context, builder, signature.args[4], parameters)
-        values = [row.data, row.nitems, level, step, parameters.data]
-        function_type = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
-        return builder.call(builder.inttoptr(address, function_type.as_pointer()), values)
+        return _call(builder, address, [row.data, row.nitems, level, step, parameters.data])
 
     return types.float64(types.intp, row, types.float64, types.float64, parameters), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_slopes_function(_: Any, address: Any, predictions: Any, slopes: Any, curvatures: Any, parameters: Any) -> Any:
+    """The same for a loss."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(signature.args[1:], arguments[1:], strict=True)
+        predictions, slopes, curvatures, parameters = (numba_internals.array_fields(context, builder, *pair) for pair in pairs)
+        values = [predictions.data, slopes.data, curvatures.data, predictions.nitems, parameters.data]
+        return _call(builder, arguments[0], values)
+
+    return types.float64(types.intp, predictions, slopes, curvatures, parameters), generate
+
+
+def _call(builder: Any, address: Any, values: list[Any]) -> Any:
+    function_type = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+    return builder.call(builder.inttoptr(address, function_type.as_pointer()), values)

@@ -13,7 +13,6 @@ from fsframework.problem.solver import Solver
 from fsframework.problem.vetting import strangers, vet_terms
 from fsframework.runtime.progress import progress
 from fsframework.runtime.threads import serial_blas
-from fsframework.solvers.fast.gram import Grams
 from fsframework.solvers.fast.solver import FastSolver
 from fsframework.terms.sparsity import Sparsity
 
@@ -156,9 +155,10 @@ def follow_path(
 ) -> list[Solution]:
     """Solve from the largest alpha down, each from the solution before. The results are in the order given."""
     solutions: dict[int, Solution] = {}
+    falling = sorted(range(len(alphas)), key=lambda index: -alphas[index])
+    path = solver.solve_in_turn(objective, [alphas[index] for index in falling], start)
     with progress("Solving the path", len(alphas)) as advance:
-        for index in sorted(range(len(alphas)), key=lambda index: -alphas[index]):
-            objective.data.workspace.record(Grams).solves_ahead = len(alphas) - len(solutions) - 1
-            start = solutions[index] = solver.solve(objective.with_(alpha=alphas[index]), start)
+        for index, solution in zip(falling, path, strict=True):
+            solutions[index] = solution
             advance()
     return [solutions[index] for index in range(len(alphas))]

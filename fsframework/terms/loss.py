@@ -9,6 +9,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array, Task
 from fsframework.terms.base import Term, placeholder
+from fsframework.terms.kernels import slopes_kernel
 
 if TYPE_CHECKING:
     from fsframework.data.training import Data
@@ -114,6 +115,14 @@ class Loss(Term):
         It only affects speed. `curvature` should then return a diagonal that lies above that Hessian.
         """
         raise self.missing("hessian_product")
+
+    @placeholder
+    def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
+        """A kernel for `gradient` and `curvature`, and its parameters. It only affects speed.
+
+        Y has one column, or two classes. The kernel's predictions are then the second class's less the first's.
+        """
+        raise self.missing("compiled_slopes")
 
     @placeholder
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.terms.kernels import slopes_kernel
 from fsframework.terms.loss import Loss
 
 if TYPE_CHECKING:
@@ -68,6 +69,10 @@ class ShiftedLoss(Loss):
 
     def hessian_product(self, predictions: Array, Y: Array, columns: Array) -> Array:
         return self.loss.hessian_product(predictions + self.offset, Y, columns)
+
+    def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
+        """Whoever calls the kernel adds the offset."""
+        return self.loss.compiled_slopes(Y)
 
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         return self.loss.cvxpy_expression(predictions + self.offset, Y)

@@ -12,10 +12,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.base.errors import PluginError
 from fsframework.terms.base import Term, placeholder
-
-_ROW_FUNCTION = ctypes.CFUNCTYPE(
-    ctypes.c_double, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_double, ctypes.c_double, ctypes.c_void_p
-)
+from fsframework.terms.kernels import ROW_FUNCTION, addresses_of, array_at, row_kernel
 
 
 class RowFunctions(NamedTuple):
@@ -46,6 +43,9 @@ class Sparsity(Term):
         up to 1. The solver then skips the prox on most rows.
     ignores_groups : bool
         True if the penalty is a sum over the entries, so that groups of features mean nothing to it.
+    norm_order : float
+        The p, if the penalty is the level times the lp norm of the magnitudes. One target and two classes then take
+        the solver's quickest route.
     """
 
     kind: ClassVar[str] = "sparsity"
@@ -54,9 +54,10 @@ class Sparsity(Term):
     vanishes: ClassVar[bool] = False
     zero_within_level: ClassVar[bool] = False
     ignores_groups: ClassVar[bool] = False
+    norm_order: ClassVar[float] = 0
     _formula = ("value", "prox", "value_kernel", "prox_kernel")
     _forms = "A sparsity term needs value() and prox(), or cvxpy_expression()."
-    _shortcuts = ("convex", "vanishes", "zero_within_level", "ignores_groups")
+    _shortcuts = ("convex", "vanishes", "zero_within_level", "ignores_groups", "norm_order")
 
     @placeholder
     def value(self, magnitudes: Array, level: float) -> float:
@@ -81,58 +82,20 @@ class Sparsity(Term):
     @contextmanager
     def row_functions(self) -> Iterator[RowFunctions]:
         """Let compiled code call `value` and `prox`. What they raise is raised when the block ends."""
-        raised: list[BaseException] = []
 
-        def prox(row: Array, level: float, step: float) -> float:
+        def value(address: int, size: int, level: float, *_: Any) -> float:
+            return float(self.value(array_at(address, size), level))
+
+        def prox(address: int, size: int, level: float, step: float, _: int) -> float:
+            row = array_at(address, size)
             shrunk = np.asarray(self.prox(row.copy(), level, step), dtype=float)
             if shrunk.shape != row.shape or not np.isfinite(shrunk).all():
                 raise PluginError(f"prox() of the {self.label} returned {shrunk!r} for the magnitudes {row!r}.")
             row[:] = shrunk
             return 0.0
 
-        def callback(method: Callable[[Array, float, float], float]) -> Any:
-            def call(address: int, size: int, level: float, step: float, _: int) -> float:
-                try:
-                    if not raised:
-                        return method(np.asarray((ctypes.c_double * size).from_address(address)), level, step)
-                except BaseException as error:  # an exception cannot pass through compiled code
-                    raised.append(error)
-                return 0.0
-
-            return _ROW_FUNCTION(call)
-
-        callbacks = callback(lambda row, level, _: float(self.value(row, level))), callback(prox)
-        addresses = [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in callbacks]
-        yield RowFunctions(addresses[0], addresses[1], np.zeros(1))
-        if raised:
-            raise raised[0]
-
-
-class row_kernel:
-    """Mark ``function(magnitudes, size, level, step, parameters) -> float`` for compilation on first use.
-
-    ``magnitudes`` and ``parameters`` are pointers: index them in plain loops.
-    """
-
-    def __init__(self, function: Callable[..., float]) -> None:
-        self.function = function
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return row_kernel, (self.function,)
-
-    @cached_property
-    def _compiled(self) -> Any:
-        from fsframework.runtime.compiling import compile_row_function
-
-        return compile_row_function(self.function)
-
-    @property
-    def address(self) -> int:
-        return int(self._compiled.address)
-
-    def __call__(self, row: Array, level: float, step: float, parameters: Array) -> float:
-        call = _ROW_FUNCTION(self.address)
-        return float(call(row.ctypes.data, len(row), level, step, parameters.ctypes.data))
+        with addresses_of(ROW_FUNCTION, value, prox) as addresses:
+            yield RowFunctions(addresses[0], addresses[1], np.zeros(1))
 
 
 @dataclass

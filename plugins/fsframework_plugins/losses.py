@@ -2,11 +2,12 @@
 
 from copy import copy
 from dataclasses import dataclass, field
+from math import exp
 from typing import Any
 
 import numpy as np
 
-from fsframework import Array, Curvature, Data, Loss, Positive, Task, hookimpl
+from fsframework import Array, Curvature, Data, Loss, Positive, Task, hookimpl, slopes_kernel
 from fsframework_plugins.cox import Cox
 from fsframework_plugins.kinked_losses import Hinge, Quantile, RowNorm
 
@@ -71,7 +72,7 @@ class Huber(Loss):
 
 
 def _signs(Y: Array) -> Array:
-    return np.where(Y > 0, 1.0, -1.0)
+    return np.asarray(2.0 * (Y > 0) - 1.0)
 
 
 @dataclass
@@ -118,8 +119,10 @@ class Logistic(Loss):
         return other
 
     def value(self, predictions: Array, Y: Array) -> Array:
-        if self.is_multinomial:
+        if self.is_multinomial and Y.shape[1] != 2:
             return np.asarray(_softmax(predictions)[1] - np.einsum("ij,ij->i", predictions, Y > 0))
+        if self.is_multinomial:
+            predictions, Y = predictions[:, 1:] - predictions[:, :1], Y[:, 1:]
         margins = _signs(Y) * predictions
         return np.asarray((np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)).sum(axis=1))
 
@@ -135,6 +138,9 @@ class Logistic(Loss):
         odds = np.exp(-np.abs(predictions))
         return np.asarray(odds / (1 + odds) ** 2)
 
+    def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
+        return _logistic_slopes, _signs(Y[:, -1])
+
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         import cvxpy
 
@@ -142,6 +148,14 @@ class Logistic(Loss):
             of_own_class = cvxpy.sum(cvxpy.multiply(1.0 * (Y > 0), predictions), axis=1)
             return cvxpy.log_sum_exp(predictions, axis=1) - of_own_class
         return cvxpy.sum(cvxpy.logistic(-cvxpy.multiply(_signs(Y), predictions)), axis=1)
+
+
+@slopes_kernel
+def _logistic_slopes(predictions: Any, slopes: Any, curvatures: Any, n: int, signs: Any) -> float:
+    for i in range(n):
+        chance_of_the_other = 1.0 / (1.0 + exp(signs[i] * predictions[i]))
+        slopes[i], curvatures[i] = -signs[i] * chance_of_the_other, chance_of_the_other * (1.0 - chance_of_the_other)
+    return 0.0
 
 
 def _softmax(predictions: Array) -> tuple[Array, Array]:
@@ -177,6 +191,9 @@ class Poisson(Loss):
     def curvature(self, predictions: Array, Y: Array) -> Array:
         return np.asarray(np.exp(predictions))
 
+    def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
+        return _poisson_slopes, Y[:, 0]
+
     def neutral_predictions(self, Y: Array) -> Array:
         means = Y.mean(axis=0)
         return np.asarray(np.log(np.where(means > 0, means, 1.0)) + np.zeros(Y.shape))
@@ -185,6 +202,14 @@ class Poisson(Loss):
         import cvxpy
 
         return cvxpy.sum(cvxpy.exp(predictions) - cvxpy.multiply(Y, predictions), axis=1)
+
+
+@slopes_kernel
+def _poisson_slopes(predictions: Any, slopes: Any, curvatures: Any, n: int, counts: Any) -> float:
+    for i in range(n):
+        mean = exp(predictions[i])
+        slopes[i], curvatures[i] = mean - counts[i], mean
+    return 0.0
 
 
 @hookimpl

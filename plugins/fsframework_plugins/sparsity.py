@@ -15,6 +15,7 @@ class L21(CompiledSparsity):
     """The l2 norm of each row, which keeps or drops a feature for all classes at once."""
 
     convex = True
+    norm_order = 2
     zero_within_level = True
 
     @row_kernel
@@ -46,6 +47,7 @@ class L1(CompiledSparsity):
 
     convex = True
     ignores_groups = True
+    norm_order = 1
     zero_within_level = True
 
     @row_kernel
@@ -162,6 +164,7 @@ class LInfinity(CompiledSparsity):
     """The largest magnitude of each row, which makes a feature serve its classes equally."""
 
     convex = True
+    norm_order = np.inf
 
     @row_kernel
     def value_kernel(row: Any, size: int, level: float, step: float, parameters: Any) -> float:

@@ -1,7 +1,9 @@
 """What the benchmarks share: arguments, data, timing and tables."""
 
 import argparse
+import signal
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -54,17 +56,34 @@ def time_to_accuracy(fit, objectives, best, patience=np.inf):
     """Time ``fit(tol)`` at the loosest tolerance whose objectives are all within ACCURACY of the best.
 
     Returns the time and whether the accuracy was reached. If one fit takes longer than ``patience`` and is
-    still not accurate, its time is returned as a lower bound.
+    still not accurate, its time is returned as a lower bound. At twice the patience it is interrupted, if it can be.
     """
     for tol in TOLERANCES:
         started = time.perf_counter()
-        result = fit(tol)
+        try:
+            with time_limit(2 * patience):
+                result = fit(tol)
+        except TimeoutError:
+            return time.perf_counter() - started, False
         elapsed = time.perf_counter() - started
         if np.all(objectives(result) <= np.asarray(best) * (1 + ACCURACY)):
             return (elapsed if elapsed > 1 else min(elapsed, best_time(lambda tol=tol: fit(tol)))), True
         if elapsed > patience:
             break
     return elapsed, False
+
+
+@contextmanager
+def time_limit(seconds):
+    def interrupt(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds if seconds < np.inf else 0)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def geometric_mean(values):

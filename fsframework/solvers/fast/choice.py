@@ -8,6 +8,7 @@ from fsframework.base.aliases import Array
 from fsframework.problem.objective import Objective
 
 Method = Literal[
+    "lasso",
     "linear-features",
     "linear-samples",
     "linear-iterative",
@@ -23,10 +24,12 @@ Method = Literal[
     "admm-iterative",
 ]
 LINEAR_METHODS: tuple[Method, ...] = ("linear-features", "linear-samples", "linear-iterative")
+TRIALS: tuple[Method, ...] = ("sweeps-dense", "sweeps-sparse")  # see `most_sweeps`
 ADMM_METHODS: tuple[Method, ...] = ("admm-features", "admm-samples", "admm-iterative")
 
-# The largest sides of matrices that are formed. A factor for splitting may have to be redone in every iteration.
-LARGEST_DIRECT, LARGEST_FACTOR, LARGEST_GRAM = 5000, 2000, 4000
+# The largest sides of matrices that are formed. Those under `LARGEST_RENEWED` are formed again in every iteration.
+LARGEST_DIRECT, LARGEST_GRAM, LARGEST_RENEWED = 5000, 8000, 4000
+_TRIAL_SHARE, _EASY_DENSE_ROUNDS = 0.5, 20  # dense sweeps get this share of splitting's time, if that allows so many
 _ALWAYS_DIRECT = 1000  # features up to which a direct solve is taken for its accuracy alone
 _NEGLIGIBLE_WORK = 1e8  # operations
 _TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of two operations for an entry
@@ -87,9 +90,10 @@ def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Metho
 
 
 def most_sweeps(situation: Situation, avoid: Collection[Method]) -> float:
-    """Sparse sweeps are only a trial if splitting could take over from them."""
-    can_hand_over = situation.has_quadratic_loss and can_split(situation) and "splitting-features" not in avoid
-    return sweep_budget(situation) if can_hand_over else inf
+    """Sweeps on the columns are only a trial if splitting would take over from them."""
+    method = choose_method(situation, avoid)
+    is_trial = method in TRIALS and choose_method(situation, {*avoid, method}).startswith("splitting")
+    return sweep_budget(situation) if is_trial else inf
 
 
 def _without_sweeps(situation: Situation) -> Iterator[Method]:
@@ -97,7 +101,7 @@ def _without_sweeps(situation: Situation) -> Iterator[Method]:
     n, m = situation.n_samples, situation.n_rows
     if not situation.has_kinks and can_split(situation):
         if not situation.has_quadratic_loss:
-            yield "splitting-features" if situation.has_whole_hessian and m <= LARGEST_FACTOR else "newton-splitting"
+            yield "splitting-features" if situation.has_whole_hessian and m <= LARGEST_RENEWED else "newton-splitting"
         else:
             yield "splitting-features" if m <= n or situation.is_sparse else "splitting-samples"
     # The measured nanoseconds of one factorisation and the rounds that follow it.
@@ -106,7 +110,7 @@ def _without_sweeps(situation: Situation) -> Iterator[Method]:
     by_samples = n**3 / 90 + n * n * m / 40 + rounds * (n * n + n * m) + situation.joins_rows * (8e5 + 20 * n * m)
     costs: dict[Method, float] = {"admm-features": by_features, "admm-samples": by_samples}
     sides = {"admm-features": m, "admm-samples": n}
-    yield from (method for method in sorted(costs, key=costs.__getitem__) if sides[method] <= LARGEST_GRAM)
+    yield from (method for method in sorted(costs, key=costs.__getitem__) if sides[method] <= LARGEST_RENEWED)
 
 
 def _quickest_first(situation: Situation) -> Iterator[Method]:
@@ -119,7 +123,7 @@ def _quickest_first(situation: Situation) -> Iterator[Method]:
         # Without sparsity the working set is every column, and their correlations would stall sweeps.
         if situation.is_smooth:
             yield "newton-iterative"
-        if situation.has_whole_hessian and m <= LARGEST_FACTOR:
+        if situation.has_whole_hessian and m <= LARGEST_RENEWED:
             yield "splitting-features" if situation.has_convex_sparsity else "sweeps-gram"
         if can_split(situation) and not situation.has_sparsity:
             yield "newton-splitting"
@@ -133,6 +137,8 @@ def _quickest_first(situation: Situation) -> Iterator[Method]:
     else:
         has_small_gram = m <= min(n, LARGEST_GRAM)
         if can_split(situation):
+            if sweep_budget(situation) > _EASY_DENSE_ROUNDS:
+                yield "sweeps-dense"
             yield "splitting-features" if has_small_gram else "splitting-samples"
         if has_small_gram:
             yield "sweeps-gram"
@@ -150,12 +156,15 @@ def _is_direct_quicker(situation: Situation) -> bool:
 def can_split(situation: Situation) -> bool:
     """Splitting needs a convex prox and a small factor. Dense columns can be factorised through the samples."""
     side = situation.n_rows if situation.is_sparse else min(situation.n_samples, situation.n_rows)
-    return situation.has_convex_sparsity and side <= LARGEST_FACTOR
+    return situation.has_convex_sparsity and side <= (LARGEST_GRAM if situation.has_quadratic_loss else LARGEST_RENEWED)
 
 
 def sweep_budget(situation: Situation) -> int:
-    """How many rounds of sparse sweeps take as long as one solve by splitting. The costs are measured nanoseconds."""
+    """The rounds that sweeps on the columns get before splitting takes over. The costs are measured nanoseconds."""
     n, m, entries = situation.n_samples, situation.n_rows, situation.n_entries
+    if not situation.is_sparse:
+        gram_matrix, a_round = entries * min(n, m) / 45, entries * (2 + 0.25 * situation.n_targets)
+        return int(_TRIAL_SHARE * gram_matrix / max(a_round, 1))
     vectors = -(-situation.n_targets // VECTOR)
     gram_matrix, factor, rounds = entries * (10 + 0.3 * entries / n), m**3 / 330, m * m * (5 + 2 * vectors)
     row_steps, passes = 45 * m * (1 + vectors), vectors * (2.2 * entries + 12 * n)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.solvers.fast.choice import Method
+from fsframework.solvers.fast.choice import TRIALS, Method
 
 _FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_AFTER_A_FAILURE = 1e-6, 1e-12, 1e-4
 _DAMPING_FALL, _DAMPING_RISE = 5, 10
@@ -72,4 +72,4 @@ class Experience:
         else:
             self.caution = min(_CAUTION_RISE * self.caution, 1.0)
         if share_left >= _PROGRESS:  # if the fallback stalls too, the methods take turns
-            self.failed &= {"sweeps-sparse"}
+            self.failed &= set(TRIALS)

@@ -47,7 +47,7 @@ class GramStore:
                 self._places[:], self._order, new = -1, self._order[:0], columns
             self._extend(new)
         places = self._places[columns]
-        gram: Array = self._gram.take(places[:, None] * len(self._gram) + places)
+        gram: Array = self._gram[places[:, None], places]
         gram *= factor
         return gram
 

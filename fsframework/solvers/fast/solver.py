@@ -1,13 +1,18 @@
 """The outer loop: choose a working set, minimise a quadratic model on it, and check the residual."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.problem.solution import Solution, resume, solution_at
+from fsframework.problem.solution import LastModel, Solution, resume, solution_at
+from fsframework.problem.vetting import strangers
+from fsframework.solvers.fast.gram import Grams
+from fsframework.solvers.fast.lasso.problem import Lasso
 from fsframework.problem.solver import Solver
 from fsframework.runtime.progress import progress
 from fsframework.solvers.fast.choice import ADMM_METHODS, Method, Situation, choose_method, most_sweeps
@@ -50,6 +55,11 @@ class FastSolver(Solver):
         point = _first_point(objective, start)
         experience, watch = Experience(), StallWatch()
         history, methods = [], list[str]()
+        if proposal := next(self._as_lasso(point, [objective.alpha]), None):
+            if proposal.converged and self._trusts_the_lasso_route(objective):
+                return proposal
+            history, methods = [(point.value, point.residual)] if self.record_history else [], proposal.methods
+            point = Point.at(objective, proposal.weights, proposal.intercept)
         with progress("Solving") as advance:
             while True:
                 if self.record_history:
@@ -68,6 +78,33 @@ class FastSolver(Solver):
         solution = solution_at(point, self.tol, len(methods), history)
         solution.methods, solution.cause = methods, "" if solution.converged else watch.cause(point)
         return solution
+
+    def solve_in_turn(self, objective: Objective, alphas: Sequence[float], start: Solution | None) -> Iterator[Solution]:
+        """The route for the lasso takes many alphas at once."""
+        n_left, solver = len(alphas), self
+        if type(self) is FastSolver and objective.loss.has_gradient and self._trusts_the_lasso_route(objective):
+            solver = replace(self, avoid=[*self.avoid, "lasso"])  # smaller alphas are no easier than one that it leaves
+            for start in self._as_lasso(_first_point(objective, start), alphas):
+                if start.converged:
+                    n_left -= 1
+                    yield start
+        for alpha in alphas[len(alphas) - n_left :]:
+            n_left -= 1
+            objective.data.workspace.record(Grams).solves_ahead = n_left
+            start = solver.solve(objective.with_(alpha=alpha), start)
+            yield start
+
+    def _as_lasso(self, start: Point, alphas: Sequence[float]) -> Iterator[Solution]:
+        """The solutions for as many of the alphas as that route takes, which may be none."""
+        alphas = [alpha for alpha in alphas if alpha > 0]
+        if alphas and "lasso" not in self.avoid and (lasso := Lasso.of(start.objective)):
+            from fsframework.solvers.fast.lasso.tracking import track
+
+            yield from track(lasso, alphas, start, self.tol)
+
+    def _trusts_the_lasso_route(self, objective: Objective) -> bool:
+        """That route relies on the terms' facts and kernels. With a stranger, its result is only a start."""
+        return not (self.record_history or strangers(objective))
 
     def _iterate(self, point: Point, aim: float, experience: Experience) -> tuple[Point, Method]:
         """The next point, and the method that found it."""

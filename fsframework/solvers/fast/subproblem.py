@@ -7,7 +7,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.problem.point import Point, row_penalty
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.choice import Method
+from fsframework.solvers.fast.choice import TRIALS, Method
 from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
 from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.loss_model import LossModel
@@ -44,7 +44,7 @@ class Subproblem:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
         loss, most_sweeps = self.loss, int(min(most_sweeps, MAX_ROUNDS))
         rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
-        if method == "sweeps-sparse" and violation > tol:
+        if method in TRIALS and violation > tol:
             self.experience.failed.add(method)
         return self._point_at(rows, loss)
 

@@ -1,0 +1,98 @@
+"""Compiled measures of a vector of weights: its penalty, and how far it is from stationary."""
+
+import numpy as np
+
+from fsframework.base.aliases import Array
+from fsframework.runtime.compiling import compiled_leaf, inlined, leaf
+from fsframework.solvers.fast.lasso.problem import Penalty
+
+_NEARLY = 0.97  # of its level. A zero group that pulls so hard may well enter during the next step
+
+
+@inlined
+def shrinkage(length: float, threshold: float) -> float:
+    """The factor by which the prox of a norm scales a vector of this length."""
+    return 1.0 - threshold / length if length > threshold else 0.0
+
+
+@inlined
+def rows_of(penalty: Penalty, g: int) -> range:
+    return range(np.uintp(penalty.bounds[g]), np.uintp(penalty.bounds[g + 1]))
+
+
+@inlined
+def unit(penalty: Penalty, g: int, alpha: float) -> float:
+    """What the length of a group's violation is divided by."""
+    size = penalty.bounds[g + 1] - penalty.bounds[g]
+    return min(alpha, penalty.pulls[g]) * (1.0 if size == 1 else np.sqrt(size))  # type: ignore[no-any-return]
+
+
+@inlined
+def squares(penalty: Penalty, g: int, values: Array) -> float:
+    first, end = penalty.bounds[g], penalty.bounds[g + 1]
+    total: float = values[first] ** 2
+    if end > first + 1:
+        for j in range(first + 1, end):
+            total += values[j] ** 2
+    return total
+
+
+@compiled_leaf
+def measure(penalty: Penalty, alpha: float, w: Array, gradient: Array, total: float, moving: Array) -> tuple[float, int]:
+    """The residual, as `Point` defines it, from the loss's gradient along w and along the intercept (``total``).
+
+    Also the number of groups that a step should move, which ``moving`` receives. No group may be pinned.
+    """
+    worst = abs(total) / min(alpha, penalty.intercept_pull) if penalty.intercept_pull else 0.0
+    count, everything = 0, total
+    for g in range(len(penalty.weights)):
+        level, step, pull = alpha * penalty.weights[g], penalty.steps[g], squares(penalty, g, gradient)
+        everything += pull
+        if pull <= (_NEARLY * level) ** 2 and squares(penalty, g, w) == 0.0:
+            continue
+        moving[count], count = g, count + 1
+        length = moved = 0.0
+        for j in rows_of(penalty, g):
+            length += (w[j] - step * (gradient[j] + penalty.ridges[j] * w[j])) ** 2
+        factor = shrinkage(np.sqrt(length), step * level)
+        for j in rows_of(penalty, g):
+            moved += (w[j] * (1.0 - factor) + factor * step * (gradient[j] + penalty.ridges[j] * w[j])) ** 2
+        everything += moved
+        worst = max(worst, np.sqrt(moved) / (step * unit(penalty, g, alpha)))
+    return worst if abs(everything) < np.inf else np.inf, count
+
+
+@compiled_leaf
+def measure_zeros(
+    penalty: Penalty, order: Array, is_zero: Array, alphas: Array, gradients: Array, worst: Array, pulls: Array
+) -> None:
+    """Raise ``worst`` to each alpha's largest violation among the masked groups, whose weights are zero.
+
+    ``gradients`` has a row for each alpha, and a column for each row of W. ``pulls`` receives the length of each
+    group's, squared.
+    """
+    for k in range(len(alphas)):
+        if len(order) == len(is_zero):
+            for g in range(len(is_zero)):
+                pulls[k, g] = gradients[k, np.uintp(order[g])] ** 2
+        else:
+            for g in range(len(is_zero)):
+                pulls[k, g] = 0.0
+                for place in rows_of(penalty, g):
+                    pulls[k, g] += gradients[k, np.uintp(order[place])] ** 2
+        for g in range(len(is_zero)):
+            level = alphas[k] * penalty.weights[g]
+            if not pulls[k, g] <= level**2 and is_zero[g] and penalty.steps[g] > 0.0:
+                violation = (np.sqrt(pulls[k, g]) - level) / unit(penalty, g, alphas[k])
+                worst[k] = max(worst[k], violation) if violation < np.inf else np.inf
+
+
+@compiled_leaf
+def charge(penalty: Penalty, groups: Array, alpha: float, w: Array) -> float:
+    """The penalty on some groups."""
+    total = 0.0
+    for g in groups:
+        total += alpha * penalty.weights[g] * np.sqrt(squares(penalty, g, w))
+    for j in range(len(w)):
+        total += 0.5 * penalty.ridges[j] * w[j] ** 2
+    return total
