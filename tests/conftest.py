@@ -57,3 +57,13 @@ def cli(capsys):
         return exit_info.value.code or 0, captured.out, captured.err
 
     return run
+
+
+@pytest.fixture
+def nothing_is_copied(monkeypatch):
+    """Treat every dense matrix as a large one, which is read in place and in several pieces."""
+    from fsframework.matrix import pieces, storage
+
+    monkeypatch.setattr(storage, "_LARGE", 0)
+    monkeypatch.setattr(storage, "_ALWAYS_COPIED", 0)
+    monkeypatch.setattr(pieces, "_ENTRIES_AT_ONCE", 1 << 9)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.matrix.in_place import in_place
 from fsframework.matrix.interface import Matrix
-from fsframework.matrix.storage import is_sparse
+from fsframework.matrix.storage import is_sparse, is_worth_a_copy
 
 _THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
 _WORTH_COMPACTING = 100_000
+_SUMMABLE = 1e-280, 1e280  # the ranges of columns whose products can be summed before they are scaled
 _LAST_BITS = 4  # units in the last place
 
 
@@ -52,7 +54,7 @@ def with_short_indices(values: Any) -> Any:
 
 
 def z_scores(values: Any, weights: Array | None, lowest: Array, highest: Array) -> Matrix:
-    """Centre and scale the columns (population deviation) in a copy. Constant columns become zero."""
+    """Centre and scale the columns (population deviation) without writing to the values. Constant ones become zero."""
     # Dividing by the range first keeps the squares of very large or very small values finite.
     ranges = np.where(lowest < highest, highest - lowest, np.inf)
     if is_sparse(values):
@@ -65,6 +67,11 @@ def z_scores(values: Any, weights: Array | None, lowest: Array, highest: Array) 
         deviations = _deviations(centered, weights)
         scaled.data /= np.repeat(deviations, np.diff(scaled.indptr))
         return Matrix(scaled, ones, means / deviations)
+    is_summable = _SUMMABLE[0] < ranges.min() and (highest - lowest).max() < _SUMMABLE[1]
+    if is_summable and not is_worth_a_copy(values.shape):
+        X = in_place(values).minus(lowest).scaled(1 / ranges[None])
+        centered = X.minus(X.means(weights))
+        return centered.scaled(1 / _deviations(centered, weights)[None])
     scaled = np.subtract(values, lowest, dtype=float)
     scaled /= ranges
     scaled -= Matrix(scaled).means(weights)

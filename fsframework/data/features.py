@@ -12,6 +12,7 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.columns import column_ranges, compact, with_short_indices
 from fsframework.data.frames import coded, is_numeric
+from fsframework.matrix.lazy_array import LazyArray
 from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
 
@@ -174,10 +175,17 @@ def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
     if values.dtype.kind == "c":
         raise InputError("Complex data not supported: X holds complex numbers.")
     n, d = values.shape
-    require_memory((4 * X.nnz if is_sparse(values) else n * d) + 20 * (n + d), f"X ({n:,} x {d:,})")
+    require_memory(_numbers_in_copies(values) + 20 * (n + d), f"X ({n:,} x {d:,})")
     if is_sparse(values):
         return Features(canonical(values), names)
     return Features(values if values.dtype.kind in "biuf" else _as_numbers(values, names), names, levels)
+
+
+def _numbers_in_copies(values: Any) -> float:
+    """A dense array is read in place, unless it has gaps."""
+    if is_sparse(values):
+        return float(4 * values.nnz)
+    return 0.0 if isinstance(values, LazyArray) or values.flags.forc else float(values.nbytes / 8)
 
 
 def canonical(values: Any) -> Any:

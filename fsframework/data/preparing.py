@@ -18,7 +18,7 @@ from fsframework.data.groups import FeatureGroups
 from fsframework.data.targets import Targets
 from fsframework.data.training import Data
 from fsframework.data.validation import checked_rows, counted_rows, per_feature_weights
-from fsframework.matrix.interface import Matrix
+from fsframework.matrix.in_place import in_place
 from fsframework.runtime.memory import require_memory
 from fsframework.runtime.threads import serial_blas
 
@@ -54,7 +54,8 @@ def training_data(
     lowest, highest = features.ranges
     if not features.varies.any():
         raise InputError("Every column of X is constant, so there is nothing to choose between.")
-    X = z_scores(features.compact, targets.sample_weight, lowest, highest) if standardize else Matrix(features.compact)
+    values = features.compact
+    X = z_scores(values, targets.sample_weight, lowest, highest) if standardize else in_place(values)
     kept, weights = table.positions(keep, "keep"), per_feature_weights(penalty_weights, table)
     groups = as_feature_groups(feature_groups, table)
     data = Data(X, features, targets, kept, weights, is_centered=standardize, has_given_groups=groups is not None)

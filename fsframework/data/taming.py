@@ -86,18 +86,19 @@ def _clip_sparse(values: Any, columns: Array, weights: Array | None) -> Any:
 
 
 def _kurtosis(data: Data) -> Array:
-    values, _, means = data.centered()[0].parts()
+    X = data.centered()[0]
     shares = data.weights_or_ones / data.total_weight
     deviations = np.sqrt(data.squared_norms(centered=True) / data.total_weight)
     deviations[deviations == 0] = 1.0
-    if is_sparse(values):
+    if X.is_sparse:
+        values, _, means = X.parts()
         values, means = values.tocsc(), np.zeros(data.n_features) if means is None else means
         owners = np.arange(data.n_features).repeat(np.diff(values.indptr))
         of_zero = (means / deviations) ** 4
         fourths = np.square(((values.data - means[owners]) / deviations[owners]) ** 2) - of_zero[owners]
         return np.asarray(of_zero + np.bincount(owners, shares[values.indices] * fourths, data.n_features))
-    kurtosis, step = np.zeros(data.n_features), max(_ENTRIES_AT_ONCE // data.n_features, 1)
-    for start in range(0, data.n_samples, step):
-        powers = values[start : start + step] / deviations
-        kurtosis += shares[start : start + step] @ np.square(np.square(powers, out=powers), out=powers)
+    kurtosis = np.zeros(data.n_features)
+    for rows, columns, tile in X.tiles():
+        powers = tile / deviations[columns]
+        kurtosis[columns] += shares[rows] @ np.square(np.square(powers, out=powers), out=powers)
     return kurtosis

@@ -14,8 +14,8 @@ from fsframework.data.group_input import as_feature_groups
 from fsframework.data.targets import Targets, weight_vector
 from fsframework.data.tasks import encode_targets
 from fsframework.data.training import Data
-from fsframework.matrix.interface import Matrix
-from fsframework.matrix.storage import is_sparse
+from fsframework.matrix.in_place import in_place
+from fsframework.matrix.storage import is_large, is_sparse
 from fsframework.runtime.memory import require_memory
 
 
@@ -90,9 +90,11 @@ def given_data(
         raise InputError(
             f"X is not numeric in {column}. solve takes numbers as they are: encode it, or use a selector."
         )
-    features = replace(features, values=features.values.astype(float, copy=False))
+    if not is_sparse(features.values) and not is_large(features.values):
+        features = replace(features, values=np.asarray(features.values, dtype=float))
     groups = as_feature_groups(feature_groups, features)
-    data = Data(Matrix(features.values), features, targets, feature_groups=groups, has_given_groups=groups is not None)
+    X = in_place(features.values)
+    data = Data(X, features, targets, feature_groups=groups, has_given_groups=groups is not None)
     if not (is_finite := np.isfinite(data.squared_norms())).all():
         features.require_finite()
         column = column_label(int(np.argmin(is_finite)), features.given_names)

@@ -1,10 +1,12 @@
 """What solvers, graphs and terms may ask of X, however it is stored."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsframework.base.aliases import Array
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.products import minus_outer, product
 from fsframework.matrix.storage import is_sparse
 
@@ -26,6 +28,7 @@ class Matrix:
     """
 
     is_sparse: bool
+    has_parts = True  # if not, `parts` has to form them, as a dense copy
 
     def __new__(cls, values: Any = None, left: Any = None, right: Any = None) -> Matrix:
         if (left is None) != (right is None):
@@ -79,6 +82,8 @@ class Matrix:
         return shape
 
     def __matmul__(self, other: Any) -> Array:
+        if isinstance(other, Matrix) and not other.has_parts:
+            return (other.T @ self.T).T
         values, left, right = self.parts()
         if isinstance(other, Matrix):
             others = other.parts()
@@ -104,6 +109,11 @@ class Matrix:
     def rows(self, index: Any) -> Matrix:
         """Take some rows."""
         return self.T.columns(index).T
+
+    def tiles(self) -> Iterator[tuple[slice, slice, Array]]:
+        """The rows, the columns and the entries of small dense pieces that cover the matrix. Do not write to them."""
+        for rows in runs(*self.shape):
+            yield rows, slice(None), self.rows(rows).toarray(copy=False)
 
     def weighted(self, weights: Array | None) -> Matrix:
         """Scale each row by the root of its weight, so that inner products of columns are weighted."""

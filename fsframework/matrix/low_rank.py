@@ -1,4 +1,4 @@
-"""A sparse matrix less a product of two thin ones, which is formed only if it is small or asked for."""
+"""A matrix less a product of two thin ones, which is formed only if it is small or asked for."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix, Parts
+from fsframework.matrix.storage import is_worth_a_copy
 from fsframework.runtime.memory import require_memory
 
 _SMALL = 4_000_000  # entries
@@ -14,7 +15,8 @@ _SMALL = 4_000_000  # entries
 def minus_product(X: Matrix, left: Array, right: Array) -> Matrix:
     """``X - left @ right``."""
     n, d = X.shape
-    if X.is_sparse and n * d > _SMALL:
+    is_small = n * d <= _SMALL if X.is_sparse else X.has_parts or is_worth_a_copy(X.shape)
+    if not is_small:
         return _Difference(X, left, right)
     return Matrix(X.toarray(copy=False) - left @ right)
 
@@ -23,6 +25,7 @@ class _Difference(Matrix):
     """Kernels cannot read it as it is, so it counts as dense."""
 
     is_sparse = False
+    has_parts = False
 
     def __init__(self, values: Matrix, left: Array, right: Array) -> None:
         self._X, self._left, self._right = values, left, right
@@ -68,5 +71,7 @@ class _Difference(Matrix):
 
     def toarray(self, copy: bool = True) -> Array:
         n, d = self.shape
-        require_memory(3 * n * d, f"X ({n:,} x {d:,}), which is dense once it is adjusted,")
-        return np.asarray(self._X.toarray() - self._left @ self._right)
+        require_memory(2 * n * d, f"X ({n:,} x {d:,}), which is dense once it is adjusted,")
+        values = self._X.toarray()
+        values -= self._left @ self._right
+        return values

@@ -193,7 +193,7 @@ def test_order_names_threads_and_earlier_fits_change_nothing(recipe, seed, shape
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_figure(recipe):
-    with pytest.raises(InputError, match=r"needs about 8,000\.\d GB"):
+    with pytest.raises(InputError, match=r"needs about 1,000\.\d GB"):
         select(recipe, np.broadcast_to(np.uint8(1), (10**6, 10**6)), np.arange(10**6) % 2)
     with pytest.raises(InputError, match="GB of memory"):
         select(recipe, scipy.sparse.coo_array((4, 10**12)), [0, 1, 0, 1])
