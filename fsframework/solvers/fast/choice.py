@@ -24,12 +24,13 @@ Method = Literal[
     "admm-iterative",
 ]
 LINEAR_METHODS: tuple[Method, ...] = ("linear-features", "linear-samples", "linear-iterative")
-TRIALS: tuple[Method, ...] = ("sweeps-dense", "sweeps-sparse")  # see `most_sweeps`
+TRIALS: tuple[Method, ...] = ("sweeps-dense", "sweeps-sparse", "newton-iterative")  # see `trial_rounds`
 ADMM_METHODS: tuple[Method, ...] = ("admm-features", "admm-samples", "admm-iterative")
 
 # The largest sides of matrices that are formed. Those under `LARGEST_RENEWED` are formed again in every iteration.
 LARGEST_DIRECT, LARGEST_GRAM, LARGEST_RENEWED = 5000, 8000, 4000
 _TRIAL_SHARE, _EASY_DENSE_ROUNDS = 0.5, 20  # dense sweeps get this share of splitting's time, if that allows so many
+_EASY_CONJUGATE_GRADIENTS = 50  # in one Newton step
 _ALWAYS_DIRECT = 1000  # features up to which a direct solve is taken for its accuracy alone
 _NEGLIGIBLE_WORK = 1e8  # operations
 _TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of two operations for an entry
@@ -40,7 +41,10 @@ VECTOR = 8  # columns of W that a kernel handles at once
 
 
 class Situation(NamedTuple):
-    """What the choice depends on. ``n_rows`` and ``n_entries`` are those of the working set."""
+    """What the choice depends on. ``n_rows`` and ``n_entries`` are those of the working set.
+
+    An abrupt loss has a gradient and a prox. Those that we know stop bending at some point, as the squared hinge does.
+    """
 
     n_samples: int
     n_rows: int
@@ -56,6 +60,7 @@ class Situation(NamedTuple):
     has_groups: bool = False
     joins_rows: bool = False
     has_whole_hessian: bool = False
+    has_abrupt_loss: bool = False
 
     @classmethod
     def of(cls, objective: Objective, rows: Array, may_be_linear: bool = False) -> Situation:
@@ -73,6 +78,7 @@ class Situation(NamedTuple):
             is_smooth=objective.is_smooth,
             is_linear=may_be_linear and objective.is_quadratic,
             has_whole_hessian=objective.loss.provides("hessian_product"),
+            has_abrupt_loss=objective.loss.offers_prox,
             has_kinks=objective.has_kinks,
             has_groups=objective.partition is not None and objective.alpha > 0,
             joins_rows=any(not form.is_ridge for _, form in objective.forms)
@@ -89,11 +95,13 @@ def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Metho
     return next((method for method in methods if method not in avoid), last_resort)
 
 
-def most_sweeps(situation: Situation, avoid: Collection[Method]) -> float:
-    """Sweeps on the columns are only a trial if splitting would take over from them."""
+def trial_rounds(situation: Situation, avoid: Collection[Method]) -> float:
+    """The rounds that the chosen method gets, if it is only tried before one that needs a factorisation."""
     method = choose_method(situation, avoid)
-    is_trial = method in TRIALS and choose_method(situation, {*avoid, method}).startswith("splitting")
-    return sweep_budget(situation) if is_trial else inf
+    successor = choose_method(situation, {*avoid, method})
+    if method == "newton-iterative":
+        return _EASY_CONJUGATE_GRADIENTS if successor in ADMM_METHODS else inf
+    return sweep_budget(situation) if method in TRIALS and successor.startswith("splitting") else inf
 
 
 def _without_sweeps(situation: Situation) -> Iterator[Method]:
@@ -104,7 +112,12 @@ def _without_sweeps(situation: Situation) -> Iterator[Method]:
             yield "splitting-features" if situation.has_whole_hessian and m <= LARGEST_RENEWED else "newton-splitting"
         else:
             yield "splitting-features" if m <= n or situation.is_sparse else "splitting-samples"
-    # The measured nanoseconds of one factorisation and the rounds that follow it.
+    yield from _direct_admm_methods(situation)
+
+
+def _direct_admm_methods(situation: Situation) -> Iterator[Method]:
+    """By the measured nanoseconds of one factorisation and the rounds that follow it."""
+    n, m = situation.n_samples, situation.n_rows
     rounds = 2.5 * (1 + situation.n_targets / 4)
     by_features = m**3 / 90 + (0 if situation.has_quadratic_loss else n * m * m / 40) + rounds * m * m
     by_samples = n**3 / 90 + n * n * m / 40 + rounds * (n * n + n * m) + situation.joins_rows * (8e5 + 20 * n * m)
@@ -123,6 +136,8 @@ def _quickest_first(situation: Situation) -> Iterator[Method]:
         # Without sparsity the working set is every column, and their correlations would stall sweeps.
         if situation.is_smooth:
             yield "newton-iterative"
+            if situation.has_abrupt_loss and m < n:
+                yield from _direct_admm_methods(situation)
         if situation.has_whole_hessian and m <= LARGEST_RENEWED:
             yield "splitting-features" if situation.has_convex_sparsity else "sweeps-gram"
         if can_split(situation) and not situation.has_sparsity:

@@ -38,6 +38,8 @@ class Experience:
         either, so after a few the working set only grows.
     failures : int
         The iterations in which the method of multipliers has not reached its tolerance.
+    trusts_full_steps : bool
+        False once Newton steps without a line search have led nowhere.
     """
 
     loss_damping: float = _FIRST_DAMPING
@@ -49,6 +51,7 @@ class Experience:
     least_residual: float = np.inf
     setbacks: int = 0
     failures: int = 0
+    trusts_full_steps: bool = True
 
     def after_a_line_search(self, model_held: bool) -> None:
         if model_held:

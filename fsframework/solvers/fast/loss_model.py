@@ -37,7 +37,7 @@ class LossModel:
         """The working set's columns times their rows of W."""
         return self.columns @ rows if self._store is None else self._store.times(self._working_set, rows)
 
-    def inner_method(self, method: Method, model: Model, most_sweeps: int) -> InnerMethod:
+    def inner_method(self, method: Method, model: Model, most_rounds: int) -> InnerMethod:
         has_ones = len(model.start) > len(self._working_set)
         match method:
             case "splitting-features":
@@ -45,11 +45,11 @@ class LossModel:
             case "splitting-samples":
                 return Splitting(model, self._scaled_rows(len(model.start)), is_gram=False)
             case "newton-iterative":
-                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature(), self._whole))
+                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature(), self._whole), most_rounds)
             case "newton-splitting":
                 return curved_splitting(model, Hessian(self.columns, has_ones, self._curvature()))
         convex = self._point.objective.sparsity.convex
-        return CoordinateDescent(model, self._sweeps(method, model.start, has_ones, convex), convex, most_sweeps)
+        return CoordinateDescent(model, self._sweeps(method, model.start, has_ones, convex), convex, most_rounds)
 
     def _sweeps(self, method: Method, start: Array, has_ones: bool, convex: bool) -> Sweeps:
         fit, m, size = self._fit, len(self._working_set), whole_blocks(len(start))

@@ -45,8 +45,8 @@ class Hessian:
 class ConjugateGradients:
     """For a model without kinks. Columns of W that nothing joins get step lengths of their own."""
 
-    def __init__(self, model: Model, hessian: Hessian) -> None:
-        self._model, self._hessian = model, hessian
+    def __init__(self, model: Model, hessian: Hessian, most_rounds: int) -> None:
+        self._model, self._hessian, self._most_rounds = model, hessian, most_rounds
         self._summed = "ij,ij->j" if hessian.curvature.coupling is None and model.couplings is None else "ij,ij->"
         self.W = model.start.copy()
         self.state = self.W.reshape(-1)
@@ -57,7 +57,7 @@ class ConjugateGradients:
         curved = np.zeros(W.shape) if np.array_equal(W, model.start) else self._hessian.times(W - model.start)
         pull = -Expansion(W, curved, model.coupled(W, separable)).gradient
         direction, last, violation = np.zeros(W.shape), np.ones(()), np.inf
-        for _ in range(MAX_ROUNDS):
+        for _ in range(self._most_rounds):
             scaled = pull / model.kappa[:, None]
             size = np.einsum(self._summed, pull, scaled)
             direction, last = scaled + size / last * direction, np.where(size > 0, size, 1.0)

@@ -15,7 +15,7 @@ from fsframework.solvers.fast.gram import Grams
 from fsframework.solvers.fast.lasso.problem import Lasso
 from fsframework.problem.solver import Solver
 from fsframework.runtime.progress import progress
-from fsframework.solvers.fast.choice import ADMM_METHODS, Method, Situation, choose_method, most_sweeps
+from fsframework.solvers.fast.choice import ADMM_METHODS, Method, Situation, choose_method, trial_rounds
 from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.linear import linear_method, solve_quadratic
 from fsframework.solvers.fast.stalls import Stalled, StallWatch
@@ -28,7 +28,8 @@ _WEAK_PULL, _LEAST_AIM = 100, 1e-9  # see `_aim`
 _MOST_HALVINGS, _HALVINGS_OF_A_SOUND_NEWTON_STEP = 20, 3
 # An inner solve stops at a share of the residual, which is large while the loss's model or the working set is wrong.
 _SHARE_IF_CURVED, _SHARE_IF_SPARSE, _SHARE, _SHARE_IF_COMPLETE, _SHARE_IF_NEAR = 0.1, 0.1, 0.03, 0.01, 1e-4
-_SHARE_IF_THE_LOSS_HAS_KINKS = 0.4
+_SHARE_IF_THE_LOSS_HAS_KINKS, _SHARE_IF_EXACT = 0.4, 1e-6
+_MOST_FULL_STEPS = 6
 _SETBACKS_BEFORE_GROWING, _SETBACKS_BEFORE_SHORTER_STEPS = 2, 6
 _SHORTENING, _LEAST_STEP_SHARE = 4, 1e-6
 _NEAR = 0.5  # this near the solution, as after a step along a path, the working set is likely to be the last one
@@ -117,8 +118,10 @@ class FastSolver(Solver):
             try:
                 if method in ADMM_METHODS:
                     return _admm_step(point, method, is_complete, aim, experience), method
+                if method == "newton-iterative" and (found := _full_newton_steps(point, situation, aim, experience)):
+                    return found, method
                 return _model_step(
-                    point, method, most_sweeps(situation, ruled_out), is_complete, aim, experience
+                    point, method, trial_rounds(situation, ruled_out), is_complete, aim, experience
                 ), method
             except Stalled:
                 if method in ruled_out:
@@ -140,7 +143,7 @@ def _first_point(objective: Objective, start: Solution | None) -> Point:
 
 
 def _model_step(
-    point: Point, method: Method, most_sweeps: float, is_complete: bool, aim: float, experience: Experience
+    point: Point, method: Method, most_rounds: float, is_complete: bool, aim: float, experience: Experience
 ) -> Point:
     """Minimise a quadratic model of the loss, and make sure that the objective falls."""
     from fsframework.solvers.fast.subproblem import Subproblem
@@ -148,7 +151,7 @@ def _model_step(
     objective, before, model_held = point.objective, point.residual, True
     tol = experience.caution * _inner_tolerance(point, is_complete, aim)
     subproblem = Subproblem(point, experience.working_set, experience)
-    proposal = subproblem.minimize(method, most_sweeps, tol)
+    proposal = subproblem.minimize(method, most_rounds, tol)
     if not objective.loss.quadratic:
         proposal, model_held = _line_search(point, proposal)
         experience.after_a_line_search(model_held)
@@ -156,12 +159,33 @@ def _model_step(
     if method == "splitting-features" and not objective.loss.quadratic and model_held and is_complete:
         nearby = subproblem.around(proposal)
         if nearby.point.residual > aim:
-            second = nearby.minimize(method, most_sweeps, _inner_tolerance(nearby.point, True, aim))
+            second = nearby.minimize(method, most_rounds, _inner_tolerance(nearby.point, True, aim))
             proposal = second if second.value < proposal.value else proposal
     if not objective.sparsity.convex and proposal.residual > _NO_PROGRESS * before:
         proposal = _jump(proposal)
     experience.after_an_iteration(proposal.residual / before, is_complete and model_held)
     return proposal
+
+
+def _full_newton_steps(point: Point, situation: Situation, aim: float, experience: Experience) -> Point | None:
+    """For an abrupt loss and few samples: a lower point after a few exact Newton steps, which may first go uphill.
+
+    Nearly all samples then lie close to where the loss stops bending. A rough or shortened step would put them on
+    either side by chance, and each later step would bring back only a few.
+    """
+    from fsframework.solvers.fast.subproblem import Subproblem
+
+    if not (situation.has_abrupt_loss and situation.n_samples <= situation.n_rows and experience.trusts_full_steps):
+        return None
+    step = point
+    for _ in range(_MOST_FULL_STEPS):
+        tol = max(_SHARE_IF_EXACT * min(step.residual, 1.0), _OF_TOL_IF_INEXACT * min(aim, step.residual) * _SHARE_IF_COMPLETE)
+        step = Subproblem(step, experience.working_set, experience).minimize("newton-iterative", np.inf, tol * step.residual_unit)
+        experience.after_a_line_search(model_held=True)
+        if step.value < point.value:
+            return step
+    experience.trusts_full_steps = False
+    return None
 
 
 def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, experience: Experience) -> Point:

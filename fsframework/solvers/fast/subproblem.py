@@ -7,7 +7,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.problem.point import Point, row_penalty
 from fsframework.solvers.fast.anderson import iterate
-from fsframework.solvers.fast.choice import TRIALS, Method
+from fsframework.solvers.fast.choice import Method
 from fsframework.solvers.fast.couplings import forms_too_large_to_hold, restricted_forms
 from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.loss_model import LossModel
@@ -40,11 +40,11 @@ class Subproblem:
         nearby.loss = self.loss
         return nearby
 
-    def minimize(self, method: Method, most_sweeps: float, tol: float) -> Point:
+    def minimize(self, method: Method, trial_rounds: float, tol: float) -> Point:
         """The point at which no row of the model violates stationarity by more than ``tol``."""
-        loss, most_sweeps = self.loss, int(min(most_sweeps, MAX_ROUNDS))
-        rows, violation = self._descend(loss, method, most_sweeps, tol) if len(self.start) else (self.start, 0.0)
-        if method in TRIALS and violation > tol:
+        loss, most_rounds = self.loss, int(min(trial_rounds, MAX_ROUNDS))
+        rows, violation = self._descend(loss, method, most_rounds, tol) if len(self.start) else (self.start, 0.0)
+        if trial_rounds < np.inf and violation > tol:
             self.experience.failed.add(method)
         return self._point_at(rows, loss)
 
@@ -70,7 +70,7 @@ class Subproblem:
         W[self.working_set] = rows[: len(self.working_set)]
         return W
 
-    def _descend(self, loss: LossModel, name: Method, most_sweeps: int, tol: float) -> tuple[Array, float]:
+    def _descend(self, loss: LossModel, name: Method, most_rounds: int, tol: float) -> tuple[Array, float]:
         point, objective, start = self.point, self.objective, self.start
         is_quadratic = objective.loss.quadratic
         kappa = self._rows(point.gauge.row_curvature, objective.fit.intercept_kappa)
@@ -84,7 +84,7 @@ class Subproblem:
         with objective.sparsity.row_functions() as functions:
             penalty = row_penalty(objective, functions, self.working_set, self.free_intercept)
             model = Model(start, kappa, form_curvature, penalty, couplings)
-            method = loss.inner_method(name, model, most_sweeps)
+            method = loss.inner_method(name, model, most_rounds)
             if self.by_tangent:
                 violation = self._descend_by_tangents(method, separable, tol)
             else:

@@ -18,6 +18,7 @@ from fsframework.terms.loss import Curvature
 BLOCK = 16
 _SWEEPS_PER_ROUND = 2
 _REPEATS_IN_A_BLOCK = 3  # with a Hessian for each sample, a block's gradient costs more than its steps
+_SAMPLES_FOR_A_REPEAT, _MOST_REPEATS = 100, 40
 _OVER_HALF = 0.6
 _NO_COUPLING = np.empty((0, 0))
 
@@ -100,6 +101,8 @@ def dense_sweeps(
         hessians = np.ascontiguousarray((panels @ panels.transpose(0, 2, 1))[:, None])
     else:
         diagonal, repeats = curvature.diagonal.T.copy(), _REPEATS_IN_A_BLOCK
+        if not convex:  # its steps are short
+            repeats = int(np.clip(rows.shape[1] // _SAMPLES_FOR_A_REPEAT, repeats, _MOST_REPEATS))
         if curvature.coupling is not None:
             coupling = np.ascontiguousarray(curvature.coupling.T)
         hessians = weighted_block_grams(panels, np.ascontiguousarray(diagonal_bound(curvature, convex).T))
