@@ -39,6 +39,7 @@ from .problem.solver import Solver as Solver
 from .runtime.compiling import compiled as compiled
 from .runtime.compiling import helper as helper
 from .runtime.compiling import leaf as leaf
+from .runtime.exponential import vector_exp as vector_exp
 from .selection.outcome import FeatureSet as FeatureSet
 from .selection.stage import Ranking as Ranking
 from .selection.stage import Scorer as Scorer

@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import dataclass, field
-from math import exp, inf, nan
 from typing import Any
 
 import numpy as np
@@ -51,9 +50,11 @@ class Cox(Loss):
         return times_hessian(np.ascontiguousarray(columns), sets.order, sets.starts, sets.sizes, risks, self._counts())
 
     def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
+        from fsframework_plugins.loss_kernels import cox_slopes
+
         sets = self.sets
         places = [sets.order, sets.sizes.repeat(sets.sizes), sets.weights, self._counts(), sets.is_event]
-        return _slopes, np.concatenate(places)
+        return cox_slopes, np.concatenate(places)
 
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         import cvxpy
@@ -94,32 +95,3 @@ class Cox(Loss):
         return column
 
 
-@slopes_kernel
-def _slopes(predictions: Any, slopes: Any, curvatures: Any, n: int, table: Any) -> float:
-    """The table has five parts, each in the order of time. The slopes are NaN if the risks are too far apart."""
-    rows, block_sizes, weights, counts, events = 0, n, 2 * n, 3 * n, 4 * n
-    lowest, highest = inf, -inf
-    for i in range(n):
-        lowest, highest = min(lowest, predictions[i]), max(highest, predictions[i])
-    for i in range(n):
-        curvatures[i] = exp(predictions[i] - highest) if lowest - highest > _LEAST_LOG_RISK else nan
-    end, at_risk = n, 0.0
-    while end:  # from the last time back. For now, the slopes hold the sums at risk
-        size, risk = int(table[block_sizes + end - 1]), 0.0
-        for place in range(end - size, end):
-            risk += table[weights + place] * curvatures[int(table[rows + place])]
-        for tied in range(1, size + 1):
-            slopes[int(table[rows + end - tied])] = at_risk + risk * tied / size
-        end, at_risk = end - size, at_risk + risk
-    start, hazard = 0, 0.0
-    while start < n:
-        size, hazards = int(table[block_sizes + start]), 0.0
-        for place in range(start, start + size):
-            hazard += table[counts + place] / slopes[int(table[rows + place])]
-            hazards += hazard
-        for place in range(start, start + size):
-            row = int(table[rows + place])
-            curvatures[row] *= hazards / size
-            slopes[row] = curvatures[row] - table[events + place]
-        start += size
-    return 0.0

@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import dataclass, field
-from math import exp
 from typing import Any
 
 import numpy as np
@@ -139,7 +138,9 @@ class Logistic(Loss):
         return np.asarray(odds / (1 + odds) ** 2)
 
     def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
-        return _logistic_slopes, _signs(Y[:, -1])
+        from fsframework_plugins.loss_kernels import logistic_slopes
+
+        return logistic_slopes, _signs(Y[:, -1])
 
     def cvxpy_expression(self, predictions: Any, Y: Array) -> Any:
         import cvxpy
@@ -148,14 +149,6 @@ class Logistic(Loss):
             of_own_class = cvxpy.sum(cvxpy.multiply(1.0 * (Y > 0), predictions), axis=1)
             return cvxpy.log_sum_exp(predictions, axis=1) - of_own_class
         return cvxpy.sum(cvxpy.logistic(-cvxpy.multiply(_signs(Y), predictions)), axis=1)
-
-
-@slopes_kernel
-def _logistic_slopes(predictions: Any, slopes: Any, curvatures: Any, n: int, signs: Any) -> float:
-    for i in range(n):
-        chance_of_the_other = 1.0 / (1.0 + exp(signs[i] * predictions[i]))
-        slopes[i], curvatures[i] = -signs[i] * chance_of_the_other, chance_of_the_other * (1.0 - chance_of_the_other)
-    return 0.0
 
 
 def _softmax(predictions: Array) -> tuple[Array, Array]:
@@ -192,7 +185,9 @@ class Poisson(Loss):
         return np.asarray(np.exp(predictions))
 
     def compiled_slopes(self, Y: Array) -> tuple[slopes_kernel, Array]:
-        return _poisson_slopes, Y[:, 0]
+        from fsframework_plugins.loss_kernels import poisson_slopes
+
+        return poisson_slopes, Y[:, 0]
 
     def neutral_predictions(self, Y: Array) -> Array:
         means = Y.mean(axis=0)
@@ -202,14 +197,6 @@ class Poisson(Loss):
         import cvxpy
 
         return cvxpy.sum(cvxpy.exp(predictions) - cvxpy.multiply(Y, predictions), axis=1)
-
-
-@slopes_kernel
-def _poisson_slopes(predictions: Any, slopes: Any, curvatures: Any, n: int, counts: Any) -> float:
-    for i in range(n):
-        mean = exp(predictions[i])
-        slopes[i], curvatures[i] = mean - counts[i], mean
-    return 0.0
 
 
 @hookimpl

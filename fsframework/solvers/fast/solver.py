@@ -29,7 +29,7 @@ _MOST_HALVINGS, _HALVINGS_OF_A_SOUND_NEWTON_STEP = 20, 3
 # An inner solve stops at a share of the residual, which is large while the loss's model or the working set is wrong.
 _SHARE_IF_CURVED, _SHARE_IF_SPARSE, _SHARE, _SHARE_IF_COMPLETE, _SHARE_IF_NEAR = 0.1, 0.1, 0.03, 0.01, 1e-4
 _SHARE_IF_THE_LOSS_HAS_KINKS, _SHARE_IF_EXACT = 0.4, 1e-6
-_MOST_FULL_STEPS = 6
+_MOST_FULL_STEPS, _MOST_DOUBLINGS = 6, 3
 _SETBACKS_BEFORE_GROWING, _SETBACKS_BEFORE_SHORTER_STEPS = 2, 6
 _SHORTENING, _LEAST_STEP_SHARE = 4, 1e-6
 _NEAR = 0.5  # this near the solution, as after a step along a path, the working set is likely to be the last one
@@ -155,6 +155,7 @@ def _model_step(
     if not objective.loss.quadratic:
         proposal, model_held = _line_search(point, proposal)
         experience.after_a_line_search(model_held)
+        proposal = _lengthened(point, proposal) if model_held and not objective.sparsity.convex else proposal
     # A second step with the same Hessian costs less than the pass over X that would ask for it.
     if method == "splitting-features" and not objective.loss.quadratic and model_held and is_complete:
         nearby = subproblem.around(proposal)
@@ -296,3 +297,17 @@ def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
             return proposal, halvings <= (_HALVINGS_OF_A_SOUND_NEWTON_STEP if point.objective.is_smooth else 0)
         proposal = point.towards(proposal, 0.5)
     return point, False
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _lengthened(point: Point, proposal: Point) -> Point:
+    """Double a step that has left the zeros alone, while the objective falls.
+
+    A penalty that levels off lets the weights of separable classes grow without end, and Newton steps are short there.
+    """
+    for _ in range(_MOST_DOUBLINGS if np.array_equal(point.W != 0, proposal.W != 0) else 0):
+        further = point.towards(proposal, 2.0)
+        if not further.value < proposal.value or (point.objective.nonnegative and further.W.min() < 0):
+            break
+        proposal = further
+    return proposal

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsframework import Array, compiled
+from fsframework import Array, compiled, vector_exp
 
 WIDTH = 64
 
@@ -38,8 +38,11 @@ def sparse_product(
 
 
 @compiled
-def exponents(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float, offset: int, largest: Array) -> None:
-    """Turn inner products into exponents. Row ``offset + c`` and column c are one instance, which gets no weight."""
+def affinities(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float, offset: int, largest: Array) -> None:
+    """Turn inner products into affinities, and keep each column's ``largest`` exponent.
+
+    Row ``offset + c`` and column c are one instance, which gets no weight.
+    """
     for c in range(WIDTH):
         if 0 <= offset + c < len(tile):
             tile[offset + c, c] = -np.inf
@@ -49,6 +52,9 @@ def exponents(tile: Array, norms: Array, shifts: Array, inverse_bandwidth: float
             exponent = (2.0 * tile[i, c] - norm) * inverse_bandwidth - shifts[c]
             tile[i, c] = exponent
             largest[c] = exponent if exponent > largest[c] else largest[c]
+    flat = tile.ravel()
+    for i in range(len(flat)):
+        flat[i] = vector_exp(flat[i])
 
 
 @compiled

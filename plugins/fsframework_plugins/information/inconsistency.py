@@ -111,7 +111,7 @@ def _smoothed_labels(data: Data) -> Array:
     """SY, where ``S_ij`` is ``exp(-|z_i - z_j|^2 / sigma^2)`` off the diagonal, with rows that sum to 1."""
     from scipy.sparse import hstack
 
-    from fsframework_plugins.information.affinity_kernels import WIDTH, exponents, sparse_product
+    from fsframework_plugins.information.affinity_kernels import WIDTH, affinities, sparse_product
 
     n, r = data.Y.shape
     bandwidth = 2 * data.centered()[0].squared_norms().sum() / (n - 1)  # the mean over distinct rows
@@ -134,8 +134,8 @@ def _smoothed_labels(data: Data) -> Array:
             for first, labels in tiles:
                 tile = buffer[: n - first]
                 fill(first, tile)
-                exponents(tile, norms[first:], shifts, 1 / bandwidth, start - first, largest)
-                sparse_product(*labels, 0, everyone, np.exp(tile, out=tile), sums, first > 0)
+                affinities(tile, norms[first:], shifts, 1 / bandwidth, start - first, largest)
+                sparse_product(*labels, 0, everyone, tile, sums, first > 0)
             if largest[:count].min() > -500:
                 break
             shifts += largest  # an outlier's affinities underflow, so repeat relative to its nearest row

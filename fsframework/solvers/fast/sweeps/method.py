@@ -18,7 +18,7 @@ from fsframework.terms.loss import Curvature
 BLOCK = 16
 _SWEEPS_PER_ROUND = 2
 _REPEATS_IN_A_BLOCK = 3  # with a Hessian for each sample, a block's gradient costs more than its steps
-_SAMPLES_FOR_A_REPEAT, _MOST_REPEATS = 100, 40
+_SAMPLES_FOR_A_REPEAT, _MOST_REPEATS = 200, 15
 _OVER_HALF = 0.6
 _NO_COUPLING = np.empty((0, 0))
 
