@@ -13,6 +13,7 @@ from fsframework.base.errors import InputError, nearest_hint
 from fsframework.config.building import describe
 from fsframework.config.registry import run_plugin_file
 from fsframework.data.features import Features
+from fsframework.data.fillings import are_calls
 from fsframework.data.preparing import training_data
 from fsframework.data.targets import Targets
 from fsframework.data.training import Data
@@ -104,6 +105,8 @@ def _weighted(dataset: Dataset, name: str) -> Dataset:
     others = [j for j, other in enumerate(names) if other != name]
     if hasattr(dataset.X, "iloc"):
         X, weights = dataset.X.iloc[:, others], dataset.X[name].to_numpy()
+    elif are_calls(dataset.X):
+        raise InputError(f"--sample-weight names {name!r}, which is a variant.")
     else:
         columns = dataset.X.tocsc()
         X, weights = columns[:, others], columns[:, [names.index(name)]].toarray().ravel()
@@ -144,7 +147,9 @@ def all_rows(dataset: Dataset, arguments: SimpleNamespace, rows: tuple[Features,
     """The checked rows of a data set, as a training set."""
     table, targets = rows
     data = training_data(table, targets, keep=kept_features(arguments, dataset), **data_options(arguments))
-    if len(table.with_empty_cells):
+    if len(table.with_empty_cells) and are_calls(table.values):
+        note("A missing call gets its variant's mean.")
+    elif len(table.with_empty_cells):
         note(
             "An empty cell gets its column's median, or is a level of its category. Being empty counts as information."
         )

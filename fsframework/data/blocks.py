@@ -58,7 +58,7 @@ def weigh_columns(
     is_block = is_level & (sizes[owners] > 1)
     shares = np.ones(len(owners))
     # With these factors, the statistics of a category's levels add up to Pearson's.
-    shares[is_block] = 1 - (weights @ raw.values)[is_block] / weights.sum()
+    shares[is_block] = 1 - (Matrix(raw.values).T @ weights)[is_block] / weights.sum()
     freedom = np.maximum(np.bincount(owners, shares * counted), 1.0)
     total = np.bincount(owners, shares * statistics * counted)
     scores = _normal_score(total, r * freedom)

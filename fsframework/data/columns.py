@@ -1,5 +1,7 @@
 """Column statistics: ranges, z-scores and copies."""
 
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,13 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.in_place import in_place
 from fsframework.matrix.interface import Matrix
+from fsframework.matrix.lazy_array import LazyArray, as_array
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.storage import is_sparse, is_worth_a_copy
 
 _THIN = 0.1  # the share of non-zero entries below which a dense matrix is handled as a sparse one
 _WORTH_COMPACTING = 100_000
+_ALWAYS_AFFORDABLE = 1_000_000  # non-zero entries
 _SUMMABLE = 1e-280, 1e280  # the ranges of columns whose products can be summed before they are scaled
 _LAST_BITS = 4  # units in the last place
 
@@ -20,30 +25,51 @@ def column_ranges(values: Any) -> tuple[Array, Array]:
 
     Values that differ only in their last bits count as equal.
     """
-    lowest, highest = values.min(axis=0), values.max(axis=0)
-    if is_sparse(values):
-        lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
-    rounding = (
-        _LAST_BITS * np.finfo(values.dtype).eps if values.dtype.kind == "f" and values.dtype.itemsize > 2 else 0.0
-    )
+    if isinstance(values, LazyArray):
+        lowest, highest = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
+        for _, columns, tile in in_place(values).tiles():
+            lowest[columns] = np.minimum(lowest[columns], tile.min(axis=0))
+            highest[columns] = np.maximum(highest[columns], tile.max(axis=0))
+    elif is_sparse(values):
+        lowest, highest = (extremes.toarray().ravel() for extremes in (values.min(axis=0), values.max(axis=0)))
+    else:
+        lowest, highest = values.min(axis=0), values.max(axis=0)
+    dtype = values.stored.dtype if isinstance(values, LazyArray) else values.dtype
+    rounding = _LAST_BITS * np.finfo(dtype).eps if dtype.kind == "f" and dtype.itemsize > 2 else 0.0
     lowest, highest = lowest.astype(float), highest.astype(float)
     return lowest, np.where(np.isclose(highest, lowest, rtol=rounding, atol=0), lowest, highest)
 
 
 def compact(values: Any) -> Any:
-    """A large dense matrix that is mostly zeros as a CSC array, on which everything is faster. Any other as it is."""
+    """A large dense matrix that is mostly zeros as a CSC array, on which everything is faster. Any other as it is.
+
+    An entry of a CSC array takes the room of twelve int8 cells. So a narrow type needs more zeros, if it is large.
+    """
     if is_sparse(values) or values.size < _WORTH_COMPACTING:
         return values
-    lines = values.T if values.flags.f_contiguous else values
-    present = lines != 0
-    if np.count_nonzero(present) > _THIN * values.size:
+    most = min(_THIN * values.size, max(_THIN * values.nbytes / 8, _ALWAYS_AFFORDABLE))
+    by_columns = values.by_columns if isinstance(values, LazyArray) else values.flags.f_contiguous
+    count, length = values.shape[::-1] if by_columns else values.shape
+
+    def pieces() -> Iterator[Array]:
+        for some in runs(count, length):
+            yield as_array(values[:, some]).T if by_columns else as_array(values[some])
+
+    if any(so_far > most for so_far in accumulate(np.count_nonzero(piece != 0) for piece in pieces())):
         return values
+    from scipy.sparse import vstack
+
+    lines = vstack([_compressed(piece) for piece in pieces()], format="csr")
+    return with_short_indices(lines.T if by_columns else lines.tocsc())
+
+
+def _compressed(rows: Array) -> Any:
+    """As a CSR array, several times faster than SciPy makes one."""
     from scipy.sparse import csr_array
 
-    places = np.flatnonzero(present)
-    starts = np.searchsorted(places, np.arange(len(lines) + 1) * lines.shape[1])
-    compressed = csr_array((lines.take(places).astype(float), places % lines.shape[1], starts), shape=lines.shape)
-    return with_short_indices(compressed.tocsc() if lines is values else compressed.T)
+    places = np.flatnonzero(rows != 0)
+    starts = np.searchsorted(places, np.arange(len(rows) + 1) * rows.shape[1])
+    return with_short_indices(csr_array((rows.take(places).astype(float), places % rows.shape[1], starts), rows.shape))
 
 
 def with_short_indices(values: Any) -> Any:

@@ -8,6 +8,8 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.data.features import Features, canonical
+from fsframework.data.fillings import are_calls, fillings
+from fsframework.matrix.lazy_array import LazyArray, is_read_in_place
 from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
 
@@ -29,7 +31,7 @@ class Encoding:
     """The first d encoded columns stand where the d features do. Further columns of a feature follow after them all.
 
     A category gets a 0/1 column for each level, or one for two levels. An empty cell of a numeric feature gets the
-    median, and a 0/1 column marks it.
+    median, and a 0/1 column marks it. A missing genotype call gets the mean, and no mark.
 
     Attributes
     ----------
@@ -44,7 +46,7 @@ class Encoding:
     owners: Array
     names: list[str]
     _levels: dict[int, _Levels]
-    _medians: dict[int, float]
+    _known_fillings: Array
     _marked: Array
 
     @classmethod
@@ -54,9 +56,10 @@ class Encoding:
         least = np.full(d, np.clip(n // _ROWS_FOR_EACH, *_LEAST_ROWS))
         least[list(unpooled)] = 1
         numeric = np.setdiff1d(training.with_empty_cells, list(training.levels))
-        cells = training.dense_columns(numeric)
-        n_empty = np.isnan(cells).sum(axis=0)
-        marked = numeric[(n_empty >= least[numeric]) & (n_empty < n)]
+        # A call fails for technical reasons, which may well differ between cases and controls.
+        telling = numeric[:0] if are_calls(training.values) else numeric
+        n_empty = training.count_empty_cells(telling)
+        marked = telling[(n_empty >= least[telling]) & (n_empty < n)]
         owners = [*range(d), *marked.tolist()]
         names += [f"{names[j]}={MISSING}" for j in marked]
         levels = {j: _common_levels(training, j, int(least[j])) for j in training.levels}
@@ -64,8 +67,9 @@ class Encoding:
             owners += [j] * len(others)
             names += [f"{names[j]}={name}" for name in others]
             names[j] = f"{names[j]}={first}"
-        medians = dict(zip(numeric.tolist(), _medians(cells, weights).tolist(), strict=True))
-        return cls(training, np.array(owners), names, levels, medians, marked)
+        known = np.full(d, np.nan)
+        known[numeric], known[list(levels)] = fillings(training, numeric, weights), 0.0
+        return cls(training, np.array(owners), names, levels, known, marked)
 
     @property
     def is_level(self) -> Array:
@@ -80,6 +84,10 @@ class Encoding:
     def apply(self, rows: Features) -> Features:
         """Encode some rows of the same table."""
         (n, d), changed = rows.shape, np.union1d(rows.with_empty_cells, list(self._levels)).astype(np.intp)
+        if not self._levels and is_read_in_place(rows.values):
+            fills = np.zeros(d)
+            fills[changed] = self._fillings(changed)
+            return Features(LazyArray.of(rows.values).filled(fills).with_marks(self._marked), self.names)
         require_memory(3 * n * (len(changed) + len(self.owners) - d), f"X, encoded in {len(self.owners):,} columns,")
         cells = rows.dense_columns(changed)
         further = [np.isnan(rows.dense_columns(self._marked))]
@@ -94,9 +102,10 @@ class Encoding:
 
     def _fillings(self, features: Array) -> Array:
         """Other rows may have empty cells where the training rows have none."""
-        others = np.setdiff1d(features, [*self._medians, *self._levels])
-        known = self._medians | dict(zip(others.tolist(), _medians(self.table.dense_columns(others)), strict=True))
-        return np.array([known.get(j, 0.0) for j in features.tolist()])
+        result = self._known_fillings[features]
+        is_new = np.isnan(result)
+        result[is_new] = fillings(self.table, features[is_new])
+        return np.asarray(result)
 
 
 def encoded(training: Features, weights: Array | None, *others: Features) -> list[Features]:
@@ -122,15 +131,6 @@ def _common_levels(training: Features, j: int, least: int) -> _Levels:
     indicators = np.full(len(names), len(common) if has_pool else -1)
     indicators[common] = np.arange(len(common))
     return _Levels(indicators, [names[level] for level in common] + [RARE] * bool(has_pool))
-
-
-def _medians(cells: Array, weights: Array | None = None) -> Array:
-    """Of each column, or 0 if it is empty. A whole-number weight counts as repeats of its row."""
-    order = np.argsort(cells, axis=0)
-    rising = np.take_along_axis(cells, order, axis=0)
-    below = (~np.isnan(rising) * (1.0 if weights is None else weights[order])).cumsum(axis=0)
-    middle = [(below >= below[-1] / 2).argmax(axis=0), (below > below[-1] / 2).argmax(axis=0)]
-    return np.asarray(np.nan_to_num(np.take_along_axis(rising, np.array(middle), axis=0).mean(axis=0)))
 
 
 def with_columns(values: Any, changed: Array, cells: Array, further: Array | None = None) -> Any:

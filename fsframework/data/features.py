@@ -12,14 +12,15 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.columns import column_ranges, compact, with_short_indices
 from fsframework.data.frames import coded, is_numeric
-from fsframework.matrix.lazy_array import LazyArray
+from fsframework.matrix.lazy_array import LazyArray, as_array, is_narrow
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.storage import is_sparse
 from fsframework.runtime.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A real 2-D array or a canonical CSC array, with NaN for empty cells.
+    """A real 2-D array, a `LazyArray` or a canonical CSC array, with NaN for empty cells.
 
     Attributes
     ----------
@@ -69,17 +70,25 @@ class Features:
     def needs_encoding(self) -> bool:
         return bool(self.levels or len(self.with_empty_cells))
 
-    def dense_columns(self, index: Array) -> Array:
-        """A copy of some columns."""
+    def count_empty_cells(self, columns: Array) -> Array:
+        counts = np.empty(len(columns), dtype=np.intp)
+        for some in runs(len(columns), self.shape[0]):
+            counts[some] = np.isnan(self.dense_columns(columns[some])).sum(axis=0)
+        return counts
+
+    def dense_columns(self, index: Array | slice) -> Array:
+        """Some columns as float64. Positions give a copy."""
         columns = self.values[:, index]
         return np.asarray(columns.toarray() if is_sparse(columns) else columns, dtype=float)
 
     def columns(self, index: Array) -> Features:
         levels = {place: self.levels[j] for place, j in enumerate(index.tolist()) if j in self.levels}
-        return Features(self.values[:, index], self.given_names and [self.given_names[j] for j in index], levels)
+        return Features(
+            as_array(self.values[:, index]), self.given_names and [self.given_names[j] for j in index], levels
+        )
 
     def rows(self, index: Array) -> Features:
-        values = self.values[index]
+        values = (LazyArray.of(self.values) if is_narrow(self.values) else self.values)[index]
         if is_sparse(values):
             values.sort_indices()
             with_short_indices(values)
@@ -161,7 +170,8 @@ def as_features(X: Any, names: Sequence[str] | None = None) -> Features:
     if np.ma.isMA(X):
         X = np.ma.filled(X.astype(float), np.nan)
     levels: dict[int, list[str]] = {}
-    values = X if is_sparse(X) or (hasattr(X, "columns") and not is_numeric(X)) else np.asarray(X)
+    is_kept = is_sparse(X) or isinstance(X, LazyArray) or (hasattr(X, "columns") and not is_numeric(X))
+    values = X if is_kept else np.asarray(X)
     if hasattr(X, "columns") and (values is X or values.dtype == object):
         values, levels = coded(X)
     if values.ndim != 2:

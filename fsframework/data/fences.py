@@ -6,6 +6,8 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.data.columns import column_ranges
+from fsframework.matrix.lazy_array import as_array
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.storage import is_sparse
 
 _TAIL = 0.05  # of the weight, on each side, that may lie outside the bulk
@@ -20,10 +22,7 @@ def clipped(values: Any, weights: Array | None) -> Any:
     The bulk holds the middle 90% of the weight and the middle 80% of the distinct values. The second rule protects
     columns that are mostly one value. A sparse column whose zeros are wild is shifted, so that they stay zeros.
     """
-    rising, shares, lengths = (_sparse_runs if is_sparse(values) else _dense_runs)(values, weights)
-    lowest, highest = _bulk(rising, shares, lengths)
-    width = np.where(lowest < highest, highest - lowest, np.inf)
-    lowest, highest = lowest - width, highest + width
+    lowest, highest = fences(values, weights)
     if not is_sparse(values):
         return np.clip(values, lowest, highest)
     result, counts = values.copy(), np.diff(values.indptr)
@@ -32,12 +31,21 @@ def clipped(values: Any, weights: Array | None) -> Any:
     return result
 
 
-def are_swamped(values: Any, weights: Array | None) -> Array:
-    """A mask of the columns with a value so wild, such as 1e30, that their z-scores have lost the others."""
-    if not values.shape[1]:
-        return np.zeros(0, dtype=bool)
-    (lowest, highest), (least, greatest) = column_ranges(values), column_ranges(clipped(values, weights))
-    return np.asarray(greatest - least < _SWAMPED * (highest - lowest))
+def fences(values: Any, weights: Array | None) -> tuple[Array, Array]:
+    """The bounds to which `clipped` holds each column."""
+    lowest, highest = _bulk(*(_sparse_runs if is_sparse(values) else _dense_runs)(values, weights))
+    width = np.where(lowest < highest, highest - lowest, np.inf)
+    return lowest - width, highest + width
+
+
+def are_swamped(values: Any, columns: Array, weights: Array | None) -> Array:
+    """Whether each of some columns has a value so wild, such as 1e30, that its z-scores have lost the others."""
+    is_swamped = np.zeros(len(columns), dtype=bool)
+    for some in runs(len(columns), values.size // values.shape[1]):
+        cells = as_array(values[:, columns[some]])
+        (lowest, highest), (least, greatest) = column_ranges(cells), column_ranges(clipped(cells, weights))
+        is_swamped[some] = greatest - least < _SWAMPED * (highest - lowest)
+    return is_swamped
 
 
 def _dense_runs(values: Array, weights: Array | None) -> tuple[Array, Array, Array]:

@@ -8,14 +8,15 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.data.adjusting import Adjustment
 from fsframework.data.columns import column_ranges, with_short_indices, z_scores
-from fsframework.data.fences import clipped
+from fsframework.data.fences import clipped, fences
 from fsframework.data.repeats import design_effect, distinct_rows
 from fsframework.data.training import Data
 from fsframework.matrix.interface import Matrix
+from fsframework.matrix.lazy_array import LazyArray, as_array, is_narrow
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.storage import is_sparse
 
 _HEAVY_TAILS = 6.0  # a kurtosis, twice that of a normal distribution
-_ENTRIES_AT_ONCE = 1 << 18
 
 
 def tamed(data: Data) -> Data:
@@ -52,7 +53,7 @@ def _weighted(data: Data, weights: Array | None, covariates: Array | None) -> Da
 
 
 def _without_wild_cells(data: Data) -> Matrix:
-    values, weights = data.compact, data.sample_weight
+    values, weights = data.features.compact, data.sample_weight
     suspects = np.flatnonzero(data.features.varies & (_kurtosis(data) > _HEAVY_TAILS * (1 + 1e-9)))
     if not len(suspects):
         return data.X
@@ -62,17 +63,17 @@ def _without_wild_cells(data: Data) -> Matrix:
     return z_scores(values, weights, *column_ranges(values)) if data.is_centered else Matrix(values)
 
 
-def _clip_dense(values: Array, columns: Array, weights: Array | None) -> Array | None:
-    """A copy with some columns clipped, or None if that changes nothing. So for `_clip_sparse`."""
-    result, step = None, max(_ENTRIES_AT_ONCE // len(values), 1)
-    for start in range(0, len(columns), step):
-        some = columns[start : start + step]
-        before = values.take(some, axis=1)
-        after = clipped(before, weights)
-        if (is_changed := (after != before).any(axis=0)).any():
-            result = values.astype(float) if result is None else result
-            result[:, some[is_changed]] = after[:, is_changed]
-    return result
+def _clip_dense(values: Any, columns: Array, weights: Array | None) -> Any:
+    """The values with some columns clipped, or None if that changes nothing. So for `_clip_sparse`."""
+    lows, highs = np.full(values.shape[1], -np.inf), np.full(values.shape[1], np.inf)
+    for some in (columns[run] for run in runs(len(columns), len(values))):
+        cells = as_array(values[:, some])
+        low, high = fences(cells, weights)
+        is_wild = ((cells < low) | (cells > high)).any(axis=0)
+        lows[some[is_wild]], highs[some[is_wild]] = low[is_wild], high[is_wild]
+    if np.isinf(lows).all():
+        return None
+    return LazyArray.of(values).clipped(lows, highs) if is_narrow(values) else np.clip(values, lows, highs)
 
 
 def _clip_sparse(values: Any, columns: Array, weights: Array | None) -> Any:

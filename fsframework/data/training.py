@@ -19,6 +19,8 @@ from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
 from fsframework.data.workspace import Workspace
 from fsframework.matrix.interface import Matrix
+from fsframework.matrix.lazy_array import as_array
+from fsframework.matrix.storage import is_sparse
 
 
 @dataclass(eq=False)
@@ -117,15 +119,15 @@ class Data:
         """`sample_weight`, or ones. Do not write to it."""
         return np.ones(self.n_samples) if self.sample_weight is None else self.sample_weight
 
-    @property
+    @cached_property
     def raw(self) -> Any:
-        """X before scaling, as an array or a CSC array."""
-        return self.features.values
+        """X before scaling, as an array or a CSC array. For a large X that may be a float64 copy."""
+        return as_array(self.features.values)
 
     @property
     def compact(self) -> Any:
         """`raw` as a CSC array if it is sparse, or large and mostly zeros. Otherwise `raw` itself."""
-        return self.features.compact
+        return self.features.compact if is_sparse(self.features.compact) else self.raw
 
     @property
     def feature_names(self) -> list[str]:
@@ -293,7 +295,8 @@ class Data:
             if len(first) == len(candidates):
                 return None  # caching ``self`` would keep it alive until the next garbage collection
             later = np.setdiff1d(candidates, np.concatenate([first, self.keep]))
-            copies = np.flatnonzero(np.isin(owners, later[~are_swamped(self.compact[:, later], self.sample_weight)]))
+            is_swamped = are_swamped(self.features.compact, later, self.sample_weight)
+            copies = np.flatnonzero(np.isin(owners, later[~is_swamped]))
             return self._with_same_X(left_out=np.union1d(self.left_out, copies))
 
         return self.cached(("without_copies", signed), build) or self

@@ -10,6 +10,7 @@ from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.data.annotated import column_names, in_obs, is_annotated, matrix_of
 from fsframework.data.features import Features, as_features, column_label
+from fsframework.data.fillings import are_calls, fillings
 from fsframework.data.group_input import as_feature_groups
 from fsframework.data.targets import Targets, weight_vector
 from fsframework.data.tasks import encode_targets
@@ -82,7 +83,7 @@ def given_data(
     feature_groups: Any = None,
     offset: Any = None,
 ) -> Data:
-    """Data for ``solve``: checked, and otherwise as given."""
+    """Data for ``solve``: checked, and as given, except that a missing genotype call gets its column's mean."""
     features, targets = checked_rows(X, Y, task, sample_weight, as_given=True, offset=offset)
     features, targets = counted_rows(features, targets.weighted(class_weight=class_weight))
     if features.levels:
@@ -90,6 +91,9 @@ def given_data(
         raise InputError(
             f"X is not numeric in {column}. solve takes numbers as they are: encode it, or use a selector."
         )
+    if are_calls(features.values):
+        means = fillings(features, np.arange(features.shape[1]), targets.sample_weight)
+        features = replace(features, values=features.values.filled(means))
     if not is_sparse(features.values) and not is_large(features.values):
         features = replace(features, values=np.asarray(features.values, dtype=float))
     groups = as_feature_groups(feature_groups, features)

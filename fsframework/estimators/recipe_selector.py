@@ -21,6 +21,7 @@ from fsframework.data.frames import as_pandas, is_numeric
 from fsframework.data.targets import Targets
 from fsframework.data.validation import checked_rows
 from fsframework.estimators.procedure import Procedure, stages_for
+from fsframework.matrix.lazy_array import LazyArray
 from fsframework.selection.stage import Stage
 from fsframework.terms.base import implied_task, term_name, walk
 
@@ -110,6 +111,8 @@ class RecipeSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if is_annotated(X):
             cells = with_variables(X, self._layer, kept, getattr(self, "feature_names_in_", self.n_features_in_))
             return cells if container == "default" else cells.to_df()
+        if isinstance(X, LazyArray):
+            return validate_data(self, X, skip_check_array=True, reset=False)[:, kept].read()
         if hasattr(X, "iloc") and hasattr(self, "feature_names_in_") and X.columns.inferred_type != "string":
             X = X.rename(columns=str)
         if not (self._is_mixed and hasattr(X, "columns")):

@@ -19,8 +19,9 @@ class Dataset:
 
     Attributes
     ----------
-    X : pandas.DataFrame or scipy sparse array
+    X : pandas.DataFrame, scipy sparse array or LazyArray
         Samples by features, as float64, with NaN for empty cells. A category has a 0/1 column for each level.
+        The genotypes of a .bed file are a `LazyArray`, which holds a byte for each call.
     y : pandas.Series or pandas.DataFrame
         One target or several, or the time and the event, with the index of ``X``.
     feature_names : list of str

@@ -15,6 +15,7 @@ from fsframework.base.aliases import Task
 from fsframework.base.errors import InputError, nearest_hint
 from fsframework.data.annotated import is_annotated
 from fsframework.data.encoding import MISSING
+from fsframework.data.fillings import are_calls
 from fsframework.files.dataset import Dataset
 from fsframework.files.formats.bundled import BUNDLED_TASKS, read_bundled
 from fsframework.files.names import counted, folded, listed, stem
@@ -34,6 +35,7 @@ FORMATS = {
     ".mat": "matlab",
     ".npz": "npz",
     ".h5ad": "h5ad",
+    ".bed": "bed",
 }
 _GENE_AS_DATE = re.compile(r"\d\d?-(Mar|Sep|Dec|Oct)")
 
@@ -63,8 +65,8 @@ def load(
     Parameters
     ----------
     source : str, path or AnnData object
-        Delimited text, GCT, ARFF or svmlight (each also gzipped); an xlsx, Parquet, MATLAB, npz or h5ad file; or
-        one of "breast_cancer", "diabetes", "digits", "iris" and "wine".
+        Delimited text, GCT, ARFF or svmlight (each also gzipped); an xlsx, Parquet, MATLAB, npz, h5ad or PLINK
+        .bed file; or one of "breast_cancer", "diabetes", "digits", "iris" and "wine".
     target : str or list of str, optional
         The target column or columns; in a MATLAB or npz file, the variable; in an h5ad file, columns of
         ``obs``. By default it is chosen if only one choice is plausible. Column names match exactly or,
@@ -261,6 +263,8 @@ def _summarize(dataset: Dataset) -> None:
     dataset.notes.insert(0, f"Read {size} and {targets} from {source}.")
     if dates := list(filter(_GENE_AS_DATE.fullmatch, dataset.feature_names)):
         dataset.notes.append(f"The names {listed(dates)} may be genes, such as SEPT2, that a spreadsheet made dates.")
+    if are_calls(X):
+        return
     values, missing = X if hasattr(X, "nnz") else X.to_numpy(), {f"{name}={MISSING}" for name in dataset.categories}
     marks = [j for j, name in enumerate(dataset.feature_names) if name in missing] if missing else []
     if empty := int(np.isnan(X.data if hasattr(X, "nnz") else values).sum() + values[:, marks].sum()):

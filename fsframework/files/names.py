@@ -11,7 +11,7 @@ from fsframework.base.errors import InputError, nearest_hint
 TARGET_NAME = re.compile(r"class(es)?|labels?|targets?|y|outcome|response|class[ _.]?label", re.I)
 IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|(sample|patient|subject|row)[ _.-]?(id|name|number|no\.?)|unnamed: 0(\.\d+)?)"
-    r"|.*[a-z]I[dD]|FID|IID"
+    r"|.*[a-z]I[dD]|#?[FI]ID"
 )
 # These also name measurements, so such a column is an identifier only if its values agree.
 POSSIBLE_IDENTIFIER_NAME = re.compile(r"sample|patient|subject|name|index|row|no\.?|nr|#|gene|probe", re.I)

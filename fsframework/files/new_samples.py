@@ -107,7 +107,7 @@ def _with_matrix_columns(table: Table, named: set[str]) -> Table:
         return table
     places = [j for j, name in enumerate(table.matrix.names) if folded(name) in named]
     values = table.matrix.values[:, places]
-    values = values.toarray() if hasattr(values, "toarray") else values
+    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
     columns = pd.DataFrame(values, table.matrix.rows, [table.matrix.names[j] for j in places]).loc[table.frame.index]
     others = table.frame.drop(columns=columns.columns, errors="ignore")
     return replace(table, frame=pd.concat([columns, others], axis=1), matrix=None)

@@ -20,6 +20,7 @@ from fsframework.data.targets import Targets
 from fsframework.data.validation import checked_rows, counted_rows
 from fsframework.files.dataset import Dataset
 from fsframework.files.loading import load
+from fsframework.matrix.lazy_array import as_array
 
 Split = tuple[Array, Array]
 
@@ -70,8 +71,8 @@ class Problem:
         if issparse(features.values):
             return features.values.tocsr(), owners
         if self.features.given_names is None:
-            return features.values, owners
-        return pandas.DataFrame(features.values, columns=features.names, copy=False), owners
+            return as_array(features.values), owners
+        return pandas.DataFrame(as_array(features.values), columns=features.names, copy=False), owners
 
     def splits(self, cv: Any, n_repeats: int, random_state: int) -> list[Split]:
         """Shuffled folds that are stratified for classes or events and keep groups whole, or those of a given splitter.

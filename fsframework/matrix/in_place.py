@@ -18,7 +18,7 @@ from fsframework.matrix.rules import Scaling
 from fsframework.matrix.storage import is_large, is_sparse, is_worth_a_copy
 
 _ALL = slice(None)
-_FEW, _FEW_FOR_BLAS = 0.3, 0.05  # the share of the columns below which it pays to pick them out
+_WORTH_A_PASS = 0.1  # the share of the stored columns that a product must use
 _SLOW_IN_BLAS = range(2, 9)  # columns of R, in X.T @ R with X in C order
 _NEAR_ZERO = 100  # deviations
 _DEPTH_FOR_BLAS = 1024  # of a product that is added to a large result
@@ -51,8 +51,8 @@ class InPlaceMatrix(Matrix):
 
     @staticmethod
     def holds(values: Any) -> bool:
-        is_narrow = isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.dtype != float
-        return (is_narrow or isinstance(values, LazyArray)) and is_large(values)
+        is_widened = isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.dtype != float
+        return (is_widened or isinstance(values, LazyArray)) and is_large(values)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,14 +83,14 @@ class InPlaceMatrix(Matrix):
         return _product(self._times, self.shape[1], other)
 
     def _times(self, other: Matrix) -> Array:
-        X, (_, scales, _) = self, self._scaling
+        X = self
         if isinstance(other, DenseMatrix):
             W = other.toarray(copy=False)
             used = np.flatnonzero(W.any(axis=1))  # most rows of a sparse model are zero
-            if len(used) < (_FEW_FOR_BLAS if self._suits_blas else _FEW) * len(W):
+            if len(used) > _WORTH_A_PASS * self._cells.stored.shape[1] and self._shifts_afterwards:
+                return np.asarray(lazy_sums.times(self._cells, W * self._scaling.scales[:, None]) - self._shifts @ W)
+            if len(used) < len(W):
                 X, other = self._view(_ALL, used), other.rows(used)
-            elif self._suits_blas:
-                return np.asarray(product(self._cells.stored, W * scales[:, None]) - self._shifts @ W)
 
         def of_tile(rows: slice, columns: slice) -> Array:
             return Matrix(X._tile(rows, columns)) @ _with_parts(other.rows(columns))
@@ -103,7 +103,8 @@ class InPlaceMatrix(Matrix):
     def _transposed_times(self, other: Matrix) -> Array:
         if isinstance(other, DenseMatrix):
             R = other.toarray(copy=False)
-            if (self._cells.by_columns or R.shape[1] not in _SLOW_IN_BLAS) and self._suits_blas:
+            is_quick = self._cells.by_columns or R.shape[1] not in _SLOW_IN_BLAS
+            if is_quick and self._cells.suits_blas and self._shifts_afterwards:
                 sums = product(self._cells.stored.T, R)
                 sums *= self._scaling.scales[:, None]
                 return minus_outer(sums, self._shifts, np.ones(len(R)) @ R)
@@ -124,9 +125,9 @@ class InPlaceMatrix(Matrix):
         return np.asarray(self._scaling.origins * self._scaling.scales + self._scaling.offsets)
 
     @cached_property
-    def _suits_blas(self) -> bool:
-        """Whether the stored array can be multiplied as it is, because shifting afterwards costs hardly a digit."""
-        if self._cells.stored.dtype != float or self._row_factors is not None or not self._cells.is_as_stored:
+    def _shifts_afterwards(self) -> bool:
+        """Whether a product can take the cells as they are stored, because shifting it costs hardly a digit."""
+        if self._row_factors is not None or not self._cells.is_unchanged:
             return False
         weights, _, squares = self._known or self._moments(None)
         deviations = np.sqrt(squares / weights.sum())

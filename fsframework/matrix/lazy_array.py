@@ -1,12 +1,14 @@
 """An array of floats that is read, piece by piece, from a stored array of any real type."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.rules import Rules, Scaling
+from fsframework.matrix.storage import is_sparse, is_worth_a_copy
 from fsframework.runtime.memory import require_memory
 
 
@@ -73,12 +75,17 @@ class LazyArray:
         """The stored array or its transpose, whichever is in C order."""
         return self.stored.T if self.by_columns else self.stored
 
-    @property
-    def is_as_stored(self) -> bool:
-        """Whether the stored array holds just these values."""
-        (sources, fills, lows, highs), is_whole = self.rules, self.shape == self.stored.shape
-        is_unchanged = np.isnan(fills).all() and (lows == -np.inf).all() and (highs == np.inf).all()
-        return bool(is_whole and is_unchanged and self.least == -np.inf and _is_run(self.rows) and _is_run(sources))
+    @cached_property
+    def is_unchanged(self) -> bool:
+        """Whether each cell is the number that is stored for it."""
+        _, fills, lows, highs = self.rules
+        return bool(self.least == -np.inf and np.isnan(fills).all() and np.isinf(lows).all() and np.isinf(highs).all())
+
+    @cached_property
+    def suits_blas(self) -> bool:
+        """Whether the stored array is of float64, and has just these rows and columns."""
+        is_whole = self.shape == self.stored.shape and _is_run(self.rows) and _is_run(self.rules.sources)
+        return is_whole and self.stored.dtype == float
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -89,6 +96,7 @@ class LazyArray:
     def __getitem__(self, key: Any) -> Any:
         """As in NumPy, for slices, masks and positions. A single row or column is an ndarray."""
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        columns = slice(None) if columns is Ellipsis else columns
         is_kept = [isinstance(index, slice) or np.ndim(index) > 0 for index in (rows, columns)]
         if all(is_kept) and not (isinstance(rows, slice) or isinstance(columns, slice)):
             raise IndexError("A LazyArray takes rows and columns in two steps, as in X[rows][:, columns].")
@@ -98,6 +106,23 @@ class LazyArray:
     def part(self, rows: Array | slice, columns: Array | slice) -> LazyArray:
         """Some columns of some rows."""
         return replace(self, rows=np.ascontiguousarray(self.rows[rows]), rules=self.rules.of(columns))
+
+    def filled(self, fills: Array) -> LazyArray:
+        """With a number for the empty cells of each column."""
+        return replace(
+            self, rules=self.rules._replace(fills=np.where(np.isnan(self.rules.fills), fills, self.rules.fills))
+        )
+
+    def with_marks(self, columns: Array) -> LazyArray:
+        """With a further column for each of some, which is 1 where the stored cell is empty and otherwise 0."""
+        zeros = np.zeros(len(columns))
+        marks = Rules(self.rules.sources[columns], zeros + 1, zeros, zeros)
+        return replace(self, rules=Rules(*map(np.concatenate, zip(self.rules, marks, strict=True))))
+
+    def clipped(self, lows: Array, highs: Array) -> LazyArray:
+        """With the values of each column held between two bounds."""
+        sources, *values = self.rules
+        return replace(self, rules=Rules(sources, *(np.clip(each, lows, highs) for each in values)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -121,6 +146,21 @@ class LazyArray:
             rules = rules._replace(sources=rules.sources * column_step)
             gather(self.lines.ravel(), self.least, self.rows * row_step, rules, scaling, out)
         return out.T
+
+
+def is_read_in_place(values: Any) -> bool:
+    """Whether the values are a `LazyArray`, or should become one rather than be copied as float64."""
+    return isinstance(values, LazyArray) or not (is_sparse(values) or is_worth_a_copy(values.shape))
+
+
+def is_narrow(values: Any) -> bool:
+    """`is_read_in_place`, except for an array of float64, whose copy is no larger than itself and suits BLAS."""
+    return is_read_in_place(values) and not (isinstance(values, np.ndarray) and values.dtype == float)
+
+
+def as_array(values: Any) -> Any:
+    """For code that takes only NumPy's and SciPy's arrays. A `LazyArray` is copied as float64."""
+    return values.read() if isinstance(values, LazyArray) else values
 
 
 def _is_run(positions: Array) -> bool:

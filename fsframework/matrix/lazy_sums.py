@@ -10,6 +10,7 @@ import numpy as np
 from fsframework.base.aliases import Array
 from fsframework.matrix.lazy_array import LazyArray
 from fsframework.matrix.pieces import over_tiles
+from fsframework.matrix.products import product
 from fsframework.matrix.rules import Scaling
 from fsframework.runtime.threads import thread_map
 
@@ -23,16 +24,29 @@ def products(cells: LazyArray, scaling: Scaling, factors: Array) -> Array:
     from fsframework.matrix.lazy_kernels import GROUP, products_of_columns, products_of_rows
 
     r = len(factors)
-    sums = np.full((r, cells.shape[1]), np.nan)
-    if 0 < r <= _THIN:
-        whole_groups = factors if r == 1 else np.vstack([factors, np.zeros((-r % GROUP, len(cells)))])
-        kernel = products_of_columns if cells.by_columns else products_of_rows
-        sums = _in_one_pass(kernel, cells, [scaling.origins], whole_groups, len(whole_groups))[:r]
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums *= scaling.scales
-            if scaling.offsets.any():
-                sums -= np.outer(factors.sum(axis=1), scaling.offsets)
-    return _completed(sums, cells, scaling, lambda rows, tile: factors[:, rows] @ tile)
+
+    def of_tile(rows: slice, tile: Array) -> Array:
+        return np.asarray(factors[:, rows] @ tile)
+
+    if not 0 < r <= _THIN:
+        return _by_tiles(of_tile, r, cells, scaling)
+    whole_groups = factors if r == 1 else np.vstack([factors, np.zeros((-r % GROUP, len(cells)))])
+    kernel = products_of_columns if cells.by_columns else products_of_rows
+    sums = _in_one_pass(kernel, cells, [scaling.origins], whole_groups, len(whole_groups))[:r]
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums *= scaling.scales
+        if scaling.offsets.any():
+            sums -= np.outer(factors.sum(axis=1), scaling.offsets)
+    return _completed(sums, cells, scaling, of_tile)
+
+
+def times(cells: LazyArray, W: Array) -> Array:
+    """``X @ W`` for cells that are unchanged, as `products` of the stored array's transpose."""
+    if cells.suits_blas:
+        return product(cells.stored, W)
+    transposed = LazyArray.of(cells.stored.T)[:, cells.rows].filled(np.zeros(len(cells)))  # other columns may have NaN
+    factors = np.array([np.bincount(cells.rules.sources, column, len(transposed)) for column in W.T])
+    return np.ascontiguousarray(products(transposed, Scaling.plain(len(cells)), factors).T)
 
 
 def moments(cells: LazyArray, scaling: Scaling, weights: Array) -> tuple[Array, Array]:
@@ -54,17 +68,19 @@ def moments(cells: LazyArray, scaling: Scaling, weights: Array) -> tuple[Array, 
 
 def _completed(sums: Array, cells: LazyArray, scaling: Scaling, of_tile: Callable[[slice, Array], Array]) -> Array:
     """Work out, from float64 tiles, the sums of the columns for which a pass has given nothing finite."""
-    if np.isfinite(sums).all():
-        return sums
-    left = np.flatnonzero(~np.isfinite(sums).all(axis=0))
-    cells, scaling, found = cells[:, left], scaling.of(left), np.zeros((len(sums), len(left)))
+    if not np.isfinite(sums).all():
+        left = np.flatnonzero(~np.isfinite(sums).all(axis=0))
+        sums[:, left] = _by_tiles(of_tile, len(sums), cells[:, left], scaling.of(left))
+    return sums
 
+
+def _by_tiles(of_tile: Callable[[slice, Array], Array], n_sums: int, cells: LazyArray, scaling: Scaling) -> Array:
     def of_place(rows: slice, columns: slice) -> Array:
-        return of_tile(rows, cells[rows, columns].read(scaling.of(columns)))
+        return of_tile(rows, cells.part(rows, columns).read(scaling.of(columns)))
 
-    for _, columns, part in over_tiles(of_place, cells.shape, cells.by_columns, len(sums)):
-        found[:, columns] += part
-    sums[:, left] = found
+    sums = np.zeros((n_sums, cells.shape[1]), order="F")
+    for _, columns, part in over_tiles(of_place, cells.shape, cells.by_columns, n_sums):
+        sums[:, columns] += part
     return sums
 
 

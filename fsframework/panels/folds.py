@@ -10,6 +10,7 @@ import pandas
 from fsframework.base.aliases import Array
 from fsframework.base.errors import InputError
 from fsframework.judging.problems import Problem, Split
+from fsframework.matrix.storage import is_sparse
 from fsframework.panels.fitting import fit_model, tuned_ridge
 from fsframework.panels.inputs import (
     Scaling,
@@ -34,9 +35,7 @@ def panel_problem(problem: Problem) -> Problem:
     features, targets = panel_rows(problem.features, problem.targets)
     if targets.groups is None and features.shape[1] >= _TOO_MANY_TO_COINCIDE:
         values = features.values
-        rows = (
-            [hash(row.tobytes()) for row in values] if isinstance(values, np.ndarray) else _sparse_rows(values.tocsr())
-        )
+        rows = _sparse_rows(values.tocsr()) if is_sparse(values) else [hash(row.tobytes()) for row in values]
         copies = pandas.factorize(np.array(rows))[0]
         firsts = np.unique(copies, return_index=True)[1]
         if len(firsts) < (1 - _FEW_COPIES) * len(copies) and (targets.y == targets.y[firsts[copies]]).all():

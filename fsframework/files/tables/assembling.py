@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsframework.base.errors import InputError
 from fsframework.files.dataset import Dataset
-from fsframework.files.names import TARGET_NAME, counted, find_name, listed, repeated, stem
+from fsframework.files.names import TARGET_NAME, counted, find_name, folded, listed, repeated, stem
 from fsframework.files.request import Request
 from fsframework.files.tables.cells import GAPS, as_categories, as_numbers, as_text
 from fsframework.files.tables.feature_columns import read_covariate, read_features, without_empty_columns
@@ -25,7 +25,8 @@ from fsframework.files.tables.target_columns import (
 def assemble(table: Table, request: Request, labels: Table | None = None) -> Dataset:
     """Make a Dataset of ``table``. The targets come from ``labels`` if given, whose rows correspond."""
     tables = [table] if labels is None else [table, labels]
-    holder = tables[-1]
+    only_describes = table.matrix is not None and table.matrix.order is None
+    holder = _holder_of_targets(table, labels, request) if labels and only_describes else tables[-1]
     notes = [note for part in tables for note in part.notes]
     ignored = _find(request.ignore, tables, table.matrix.names if table.matrix else ())
     categorical = set(_find(request.categorical, tables))
@@ -35,7 +36,6 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
     # A batch or a patient may both keep rows in one fold and be adjusted for.
     if clashes := repeated([*targets, *event, *offset, *{*grouping, *adjusted}, *set(ignored)]):
         raise InputError(f"{listed(clashes)} is named twice among the target, groups, covariates and ignored columns.")
-    only_describes = table.matrix is not None and table.matrix.order is None
     if not targets and (event or (only_describes and labels is None)):  # descriptions mix outcomes with batches
         offered = listed([name for name in holder.frame if name != holder.sample_column], 20)
         way = f"--target (target= in Python). It has {offered}" if offered else "a second file, by --labels (labels=)"
@@ -55,6 +55,10 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         notes.append(f"Left out {listed(identifiers)}: sample names and row numbers are not features.")
     taken.update(identifiers)
 
+    if table.recode_target and holder is labels and not event:
+        holder = replace(
+            holder, frame=holder.frame.assign(**{name: table.recode_target(holder.frame[name]) for name in targets})
+        )
     task = holder.task if request.task == "auto" else request.task
     if event or task == "survival":
         y, task = read_survival(holder, [*targets, *event], request.task), "survival"
@@ -90,6 +94,22 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         offset=as_numbers(_holder(tables, offset[0]), offset[0], required=True).set_axis(index) if offset else None,
         repeated_ids=[name for part in tables for name in repeated_patients(part) if name not in named],
     )
+
+
+def _holder_of_targets(table: Table, labels: Table, request: Request) -> Table:
+    """The second table, unless it only adds covariates or groups to a table that describes its samples itself."""
+    theirs, own = (set(map(folded, part.frame.columns)) for part in (labels, table))
+    if request.target:
+        return table if set(map(folded, request.target)) <= own - theirs else labels
+    if not (table.target and theirs.intersection(map(folded, request.roles))):
+        return labels
+    used = set(map(folded, [*request.roles, *request.ignore, *identifier_columns(labels), labels.sample_column or ""]))
+    if spare := [name for name in labels.frame if folded(name) not in used]:
+        raise InputError(
+            f"The target could be {listed(table.target)} of {table.source}, or in {labels.source} {listed(spare)}. "
+            "Name it with --target (target= in Python)."
+        )
+    return table
 
 
 def whole_as_integers(y: Any, task: str) -> Any:

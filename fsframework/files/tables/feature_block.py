@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse
 
 from fsframework.base.errors import InputError
+from fsframework.matrix.lazy_array import LazyArray
 
 
 @dataclass
@@ -28,6 +29,10 @@ class FeatureBlock:
         """X and its names, for the rows of the frame ``others`` and together with its columns."""
         if self.values.dtype.kind not in "biuf":
             raise InputError(f"The features in {source} are not a matrix of real numbers.")
+        if isinstance(self.values, LazyArray):
+            kept = [column for column, name in enumerate(self.names) if name not in ignored]
+            rows = pd.Index(self.rows).get_indexer(others.index)
+            return self.values.part(rows, np.array(kept, dtype=np.intp)), [self.names[column] for column in kept]
         sparse = scipy.sparse.issparse(self.values)
         X = scipy.sparse.csr_array(self.values, dtype=float) if sparse else np.asarray(self.values, dtype=float)
         names = self.names

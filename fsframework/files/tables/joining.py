@@ -65,7 +65,8 @@ def _name_columns(table: Table) -> list[str]:
 def _best_match(table: Table, labels: Table, features_in_rows: bool | None) -> tuple[str, str | None]:
     """The column of ``labels`` and the column of ``table`` (None for its header) sharing most names."""
     axes: list[str | None] = [] if features_in_rows is False else [None]
-    axes += [] if features_in_rows else _name_columns(table)
+    # In PLINK's files the names of families come first, and must not be taken for those of samples.
+    axes += [] if features_in_rows else [name for name in _name_columns(table) if name != table.family_column]
     on_axis = {axis: set(_keys(_names(table, axis))) - {""} for axis in axes}
     known = {key: set(_keys(_names(labels, key))) for key in _name_columns(labels)}
     overlaps = {(key, axis): known[key] & on_axis[axis] for key in known for axis in axes}

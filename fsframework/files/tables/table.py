@@ -1,5 +1,6 @@
 """What the reader of a table-like format returns: named columns that have no roles yet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,8 @@ class Table:
     are set by formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix``
     holds the features that are not in the frame, and ``other_paths`` any further files that were read.
     ``was_transposed`` says that the reader has already made each sample a row. Without ``has_names``, the
-    columns are named by their positions.
+    columns are named by their positions. ``recode_target`` applies the format's conventions to a target column of
+    a second table.
     """
 
     frame: Any
@@ -40,11 +42,13 @@ class Table:
     target: tuple[str, ...] = ()
     task: str = "auto"
     sample_column: str | None = None
+    family_column: str | None = None
     rows_of_columns: dict[str, int] | None = None
     matrix: FeatureBlock | None = None
     other_paths: list[Path] = field(default_factory=list)
     was_transposed: bool = False
     has_names: bool = True
+    recode_target: Callable[[Any], Any] | None = None
 
     def place(self, row: Any, column: str) -> str:
         """Where a cell stands in the file."""

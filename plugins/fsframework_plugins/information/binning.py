@@ -24,9 +24,10 @@ def _column_blocks(data: Data) -> Iterator[tuple[Array, Array | None, Array]]:
     for start in range(0, data.n_features, step):
         columns = slice(start, start + step)
         # Values that are equal but for the rounding of their adjustment must share a code.
-        values = (
-            data.X.columns(columns).toarray(copy=False).round(_DIGITS) if data.is_adjusted else data.raw[:, columns]
-        )
+        if data.is_adjusted:
+            values = data.X.columns(columns).toarray(copy=False).round(_DIGITS)
+        else:
+            values = data.features.dense_columns(columns)
         block = np.array(values.T, dtype=float, order="C")
         yield n * np.arange(len(block) + 1), None, block.ravel()
 

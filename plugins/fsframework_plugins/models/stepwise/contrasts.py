@@ -7,6 +7,7 @@ from fsframework_plugins.models.stepwise.copies import NEAR_COPY
 from fsframework_plugins.models.stepwise.effects import Effect
 from fsframework_plugins.models.stepwise.moves import DEPENDENT
 from fsframework_plugins.models.stepwise.products import promising
+from fsframework_plugins.models.stepwise.responses import gram
 from fsframework_plugins.models.stepwise.rounds import Round
 from fsframework_plugins.models.stepwise.shapes import Shapes, fitted_shape
 
@@ -22,8 +23,7 @@ def propose_contrasts(now: Round, shapes: Shapes) -> list[Effect]:
 
 def _differences(now: Round, pool: Array, values: Array) -> list[Effect]:
     """As the length of a stay is that of two dates."""
-    columns, weighted = now.columns, values * np.sqrt(now.fit.curvatures)
-    products, pulls = weighted @ weighted.T, values @ now.fit.pulls
+    columns, products, pulls = now.columns, gram(values, now.fit.curvatures, 0.0), values @ now.fit.pulls
     norms = products.diagonal()
     is_alike = (products**2 >= NEAR_COPY**2 * np.outer(norms, norms)) & np.outer(*[columns.is_open[pool]] * 2)
     firsts, seconds = np.nonzero(np.triu(is_alike, 1))

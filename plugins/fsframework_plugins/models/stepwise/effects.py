@@ -10,7 +10,7 @@ import numpy as np
 from fsframework import Array, Data, Matrix
 
 _ROWS_IN_CACHE = 1024
-_ENTRIES_AT_ONCE, _FEWEST_AT_ONCE = 1 << 18, 16
+_ENTRIES_AT_ONCE, _FEWEST_AT_ONCE = 1 << 18, 8
 
 
 class Effect(NamedTuple):
@@ -124,12 +124,14 @@ class Columns:
     def line_values(self, columns: Array) -> Array:
         """Some columns of X with a variance of 1, as rows."""
         scales = np.sqrt(self.squared_norms(self.weights)[columns] / self.data.total_weight)
-        is_run = len(columns) > 1 and (np.diff(columns) == 1).all()  # which can be read in place
-        values = self.X.columns(slice(columns[0], columns[-1] + 1) if is_run else columns).toarray(copy=False)
         rows = np.empty((len(columns), self.data.n_samples))
-        for start in range(0, len(values), _ROWS_IN_CACHE):
-            some = slice(start, start + _ROWS_IN_CACHE)
-            np.divide(values[some].T, scales[:, None], out=rows[:, some])
+        for some in self.chunks(len(columns)):
+            own = columns[some]
+            is_run = len(own) > 1 and (np.diff(own) == 1).all()  # which can be read in place
+            values = self.X.columns(slice(own[0], own[-1] + 1) if is_run else own).toarray(copy=False)
+            for start in range(0, len(values), _ROWS_IN_CACHE):
+                stretch = slice(start, start + _ROWS_IN_CACHE)
+                np.divide(values[stretch].T, scales[some, None], out=rows[some, stretch])
         return rows
 
     def chunks(self, size: int) -> Iterator[slice]:

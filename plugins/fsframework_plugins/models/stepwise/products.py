@@ -1,5 +1,6 @@
 """Propose interactions: of the effects in the model with any feature, and among features that show nothing alone."""
 
+from itertools import product
 from math import comb
 
 import numpy as np
@@ -15,7 +16,7 @@ _PROMISING = 0.8  # of the price; the screens are approximate
 # All pairs are tried among so many columns, pairs of their waves among fewer, and triples among fewer still.
 _IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
 _HALF_PERIODS = (2, 3)
-_ROWS_AT_ONCE, _PULLS_AT_ONCE = 2048, 128
+_ROWS_AT_ONCE, _PULLS_AT_ONCE, _PARTNERS_AT_ONCE = 2048, 128, 768
 
 
 def propose_offspring(now: Round) -> list[Effect]:
@@ -94,13 +95,14 @@ def propose_strangers(now: Round, shapes: Shapes) -> list[Effect]:
 def _best_products(factors: Array, firsts: Array, pulls: Array, price: Array) -> list[tuple[int, ...]]:
     """Each row of ``firsts`` names some factors. Try their product with every other, by one matrix product."""
     statistics = np.zeros((len(firsts), len(factors)), dtype=np.float32)
-    for pull in pulls:
-        sums = np.zeros_like(statistics)
+    for pull, left_edge in product(pulls, range(0, len(factors), _PARTNERS_AT_ONCE)):
+        partners = slice(left_edge, left_edge + _PARTNERS_AT_ONCE)
+        sums = np.zeros_like(statistics[:, partners])
         for start in range(0, len(pull), _ROWS_AT_ONCE):
             some = factors[:, start : start + _ROWS_AT_ONCE]
             left = some if firsts.shape[1] == 1 else some[firsts[:, 0]] * some[firsts[:, 1]]
-            sums += left @ (some * pull[start : start + _ROWS_AT_ONCE]).T
-        statistics += np.square(sums, out=sums)
+            sums += left @ (some[partners] * pull[start : start + _ROWS_AT_ONCE]).T
+        statistics[:, partners] += np.square(sums, out=sums)
     np.put_along_axis(statistics, firsts, 0.0, axis=1)
     best = promising(statistics.max(axis=1) / price, firsts.shape[1] + 1)
     return list(dict.fromkeys(tuple(sorted([*firsts[place], statistics[place].argmax()])) for place in best))

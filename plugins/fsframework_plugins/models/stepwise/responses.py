@@ -10,6 +10,7 @@ from fsframework_plugins.models.stepwise.effects import Columns
 from fsframework_plugins.models.targets import leading_directions
 
 _MOST_TARGETS = 64
+_ROWS_AT_ONCE = 4096
 NO_RIDGE = 1e-9  # of a column's squared norm; it only keeps a system regular
 EXACT = 1e-12  # the share of the targets' variance below which residuals are rounding errors
 
@@ -117,8 +118,11 @@ def coefficients(design: Array, curvatures: Array, working: Array, ridge: float)
 
 def gram(design: Array, curvatures: Array, ridge: float) -> Array:
     """The weighted products of the rows of ``design``, with a ridge on all but the first, which is the intercept."""
-    weighted = design * np.sqrt(curvatures)
-    return np.asarray(weighted @ weighted.T + np.diag(np.r_[0.0, np.full(len(design) - 1, ridge)]))
+    products, roots = np.diag(np.r_[0.0, np.full(len(design) - 1, ridge)]), np.sqrt(curvatures)
+    for start in range(0, len(roots), _ROWS_AT_ONCE):
+        weighted = design[:, start : start + _ROWS_AT_ONCE] * roots[start : start + _ROWS_AT_ONCE]
+        products += weighted @ weighted.T
+    return products
 
 
 def unit_variance(Y: Array, weights: Array, scale: float = 0.0) -> Array:

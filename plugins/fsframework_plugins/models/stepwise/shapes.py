@@ -43,7 +43,7 @@ class Shapes:
         _bin(columns, numeric, self._n_edges, self.codes)
         for place, category in enumerate(categorical, len(numeric)):
             levels = np.flatnonzero(categories == category)
-            self.codes[place] = data.raw[:, levels] @ np.arange(1.0, len(levels) + 1)
+            self.codes[place] = data.features.dense_columns(levels) @ np.arange(1.0, len(levels) + 1)
         self._n_codes = max(2 * self._n_edges, int(self.codes[len(numeric) :].max(initial=0))) + 1
 
     def propose(self, now: Round, ordered: bool) -> list[Effect]:
@@ -96,20 +96,17 @@ def fitted_shape(codes: Array, curvatures: Array, pulls: Array, degree: int | No
 
 
 def _is_spread(columns: Columns) -> Array:
-    values, n = columns.data.compact, columns.data.n_samples
+    features, n = columns.data.features, columns.data.n_samples
     n_first = min(2 * int((1 - _MOSTLY) * n + 1) + 1, n)  # a value that fills a column is the median of so many rows
-
-    def of_dense(cells: Array) -> Array:
-        usual = np.sort(cells[:n_first].T.copy())[:, n_first // 2]
-        return np.asarray(np.count_nonzero(cells == usual, axis=0) <= _MOSTLY * n + 1e-9)
-
-    if isinstance(values, np.ndarray):
-        return of_dense(values)
-    is_spread = np.diff(values.indptr) >= (1 - _MOSTLY) * n - 1e-9
+    values, is_spread = features.compact, np.ones(features.shape[1], dtype=bool)
+    if is_sparse := hasattr(values, "indptr"):
+        is_spread = np.diff(values.indptr) >= (1 - _MOSTLY) * n - 1e-9
     possible = np.flatnonzero(is_spread)
     for some in columns.chunks(len(possible)):
-        is_spread[possible[some]] = of_dense(values[:, possible[some]].toarray())
-    return np.asarray(is_spread)
+        cells = values[:, possible[some]].toarray() if is_sparse else np.asarray(values[:, some])
+        usual = np.sort(cells[:n_first].T.copy())[:, n_first // 2]
+        is_spread[possible[some]] = np.count_nonzero(cells == usual, axis=0) <= _MOSTLY * n + 1e-9
+    return is_spread
 
 
 def _bin(columns: Columns, numeric: Array, n_edges: int, codes: Array) -> None:

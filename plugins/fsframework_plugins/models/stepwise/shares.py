@@ -22,9 +22,12 @@ def shares_in_order(model: Model, order: Array) -> Array:
     of_effects = np.array([places[list(effect.features)].max() for effect in model.effects], dtype=np.intp)
     sequence = np.argsort(np.r_[np.full(n_fixed, -1), of_effects, places[columns.owners[in_turn]]], kind="stable")
     ridges = np.r_[np.full(n_model, NO_RIDGE * data.total_weight), np.full(len(in_turn), _RIDGE)]
-    design = np.vstack([model.design, columns.line_values(in_turn)])[sequence]
+    design, row_of = np.empty((len(sequence), data.n_samples)), np.argsort(sequence)
+    design[row_of[:n_model]] = model.design
+    for some in columns.chunks(len(in_turn)):
+        design[row_of[n_model:][some]] = columns.line_values(in_turn[some])
     gains, weights = _gains_in_turn(design, ridges[sequence], columns.weights, response.targets)
-    gains = gains[np.argsort(sequence)]
+    gains = gains[row_of]
 
     of_columns = np.zeros(data.n_features)
     if len(others) > len(in_turn):
