@@ -94,15 +94,18 @@ def _in_one_pass(kernel: Any, cells: LazyArray, by_column: list[Array], factors:
         is_served &= readers[sources] == np.arange(len(sources))
     served = slice(None) if is_served.all() else np.flatnonzero(is_served)
     sources, by_column = sources[served], [values[served] for values in (fills, *by_column)]
-    sums = np.full((n_sums, cells.shape[1]), np.nan)
     if len(cells) * len(sources) <= _WORTH_A_PASS * n * (len(sources) if cells.by_columns else d):
-        return sums
+        return np.full((n_sums, cells.shape[1]), np.nan)
     factors = np.array([np.bincount(cells.rows, factor, n) for factor in factors])  # zero in the rows that are left out
     if cells.by_columns:
-        sums[:, served] = _pass_over_columns(kernel, cells, [sources, *by_column], factors, n_sums)
+        found = _pass_over_columns(kernel, cells, [sources, *by_column], factors, n_sums)
     else:
         by_stored_column = [np.bincount(sources, values, d) for values in by_column]
-        sums[:, served] = _pass_over_rows(kernel, cells, by_stored_column, factors, n_sums).take(sources, axis=1)
+        found = _pass_over_rows(kernel, cells, by_stored_column, factors, n_sums).take(sources, axis=1)
+    if is_served.all():
+        return found
+    sums = np.full((n_sums, cells.shape[1]), np.nan)
+    sums[:, served] = found
     return sums
 
 

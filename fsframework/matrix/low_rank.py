@@ -6,6 +6,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix, Parts
+from fsframework.matrix.pieces import runs
 from fsframework.matrix.storage import is_worth_a_copy
 from fsframework.runtime.memory import require_memory
 
@@ -71,7 +72,8 @@ class _Difference(Matrix):
 
     def toarray(self, copy: bool = True) -> Array:
         n, d = self.shape
-        require_memory(2 * n * d, f"X ({n:,} x {d:,}), which is dense once it is adjusted,")
+        require_memory(n * d, f"X ({n:,} x {d:,}), which is dense once it is adjusted,")
         values = self._X.toarray()
-        values -= self._left @ self._right
+        for rows in runs(n, d):
+            values[rows] -= self._left[rows] @ self._right
         return values

@@ -38,7 +38,8 @@ def binned(data: Data, bins: int) -> Codes:
     def build() -> Codes:
         from fsframework_plugins.information.count_kernels import encode
 
-        parts = [encode(*block, data.n_samples, bins) for block in _column_blocks(data)]
+        # A copy lets go of the room that the kernel has not filled.
+        parts = [list(map(np.copy, encode(*block, data.n_samples, bins))) for block in _column_blocks(data)]
         counts, rows, codes, levels = (np.concatenate(part) for part in zip(*parts, strict=True))
         return Codes(np.r_[0, np.cumsum(counts)].view(np.uintp), rows, codes, levels, data.n_samples)
 

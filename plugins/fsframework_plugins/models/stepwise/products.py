@@ -16,7 +16,7 @@ _PROMISING = 0.8  # of the price; the screens are approximate
 # All pairs are tried among so many columns, pairs of their waves among fewer, and triples among fewer still.
 _IN_PAIRS, _FOR_EACH_ROW, _IN_WAVES, _IN_TRIPLES = 2048, 4, 64, 40
 _HALF_PERIODS = (2, 3)
-_ROWS_AT_ONCE, _PULLS_AT_ONCE, _PARTNERS_AT_ONCE = 2048, 128, 768
+_ROWS_AT_ONCE, _PULLS_AT_ONCE, _PARTNERS_AT_ONCE = 2048, 128, 512
 
 
 def propose_offspring(now: Round) -> list[Effect]:
