@@ -14,7 +14,7 @@ from fsframework.matrix.lazy_array import LazyArray
 
 @dataclass
 class FeatureBlock:
-    """Numbers, dense or sparse, with a name for each column and the table's row number for each row.
+    """Numbers, dense, sparse or lazy, with a name for each column and the table's row number for each row.
 
     If the table's columns can be features too, the matrix is sparse and ``order`` lists the columns of both
     as they stand in the file. Otherwise the table only describes the samples.

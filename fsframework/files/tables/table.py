@@ -24,12 +24,12 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 class Table:
     """A DataFrame with distinct text column names, whose index holds each row's number in the file.
 
-    Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task``
-    are set by formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix``
-    holds the features that are not in the frame, and ``other_paths`` any further files that were read.
-    ``was_transposed`` says that the reader has already made each sample a row. Without ``has_names``, the
-    columns are named by their positions. ``recode_target`` applies the format's conventions to a target column of
-    a second table.
+    Columns of text are left as they were written, with NaN only for empty cells. ``target`` and ``task`` are set by
+    formats that declare them. ``grouping`` is the mark allowed between thousands. ``matrix`` holds the features that
+    are not in the frame, and ``other_paths`` any further files that were read. ``was_transposed`` says that the
+    reader has already made each sample a row. Without ``has_names``, the columns are named by their positions.
+    ``family_column`` never names samples. ``recode_target`` applies the format's conventions to a target column of a
+    second table.
     """
 
     frame: Any
