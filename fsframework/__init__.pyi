@@ -46,6 +46,8 @@ from .selection.stage import Scorer as Scorer
 from .selection.stage import Stage as Stage
 from .solving.functions import solve as solve
 from .solving.functions import solve_path as solve_path
+from .terms.kernels import row_kernel as row_kernel
+from .terms.kernels import slopes_kernel as slopes_kernel
 from .terms.loss import Curvature as Curvature
 from .terms.loss import Loss as Loss
 from .terms.proximal import ProximalRegularizer as ProximalRegularizer
@@ -54,7 +56,5 @@ from .terms.quadratic import QuadraticForm as QuadraticForm
 from .terms.regularizer import Regularizer as Regularizer
 from .terms.sparsity import CompiledSparsity as CompiledSparsity
 from .terms.sparsity import Sparsity as Sparsity
-from .terms.kernels import row_kernel as row_kernel
-from .terms.kernels import slopes_kernel as slopes_kernel
 
 __version__: str

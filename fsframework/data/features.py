@@ -201,9 +201,11 @@ def _numbers_in_copies(values: Any) -> float:
 def canonical(values: Any) -> Any:
     from scipy.sparse import csc_array
 
-    values = csc_array(values, dtype=float, copy=True)
-    values.sum_duplicates()
-    values.eliminate_zeros()
+    values = csc_array(values, dtype=float, copy=values.dtype != float)  # a conversion may sort entries in place
+    if not (values.has_canonical_format and values.data.all()):
+        values = values.copy()
+        values.sum_duplicates()
+        values.eliminate_zeros()
     return with_short_indices(values)
 
 

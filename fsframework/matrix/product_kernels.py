@@ -26,13 +26,33 @@ def eight_products(A: Array, first: int, gap: int, depth: int, B: Array, start: 
     return s0, s1, s2, s3, s4, s5, s6, s7
 
 
+@inlined
+def _four_double_products(A: Array, first: int, B: Array, c: int, out: Array) -> None:
+    """Four rows of A times two vectors of B. That takes fewer loads than eight rows times one vector."""
+    j0, j1, j2, j3 = np.uintp(first), np.uintp(first + 1), np.uintp(first + 2), np.uintp(first + 3)
+    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = zero(B)
+    for i in range(A.shape[1]):
+        b, e = load(B, c + i * out.shape[1]), load(B, c + lanes(B) + i * out.shape[1])
+        s0, s1, s2, s3 = s0 + b * A[j0, i], s1 + b * A[j1, i], s2 + b * A[j2, i], s3 + b * A[j3, i]
+        t0, t1, t2, t3 = t0 + e * A[j0, i], t1 + e * A[j1, i], t2 + e * A[j2, i], t3 + e * A[j3, i]
+    j = first
+    for left, right in ((s0, t0), (s1, t1), (s2, t2), (s3, t3)):
+        store_within(out, (j, c), left)
+        store_within(out, (j, c + lanes(B)), right)
+        j += 1
+
+
 @compiled
 def along_rows(A: Array, B: Array, out: Array) -> None:
     """``out = A @ B``. B is flat, with `SPARE` entries after its last row."""
     (m, k), r = A.shape, out.shape[1]
     height, gap = (8, 1) if m >= 8 else (1, 0)  # in a short matrix, one row stands for all eight
+    in_pairs = (r + lanes(B) - 1) // (2 * lanes(B)) * 2 * lanes(B) * gap  # the columns that go two vectors at a time
     for top in range(0, m, 64):
-        for c in range(0, r, lanes(B)):
+        for c in range(0, in_pairs, 2 * lanes(B)):
+            for first in range(top, min(top + 64, m), 4):
+                _four_double_products(A, min(first, m - 4), B, c, out)
+        for c in range(in_pairs, r, lanes(B)):
             for first in range(top, min(top + 64, m), height):
                 j = min(first, m - height)
                 for sums in eight_products(A, j, gap, k, B, c, r):

@@ -60,16 +60,28 @@ class SparseMatrix(Matrix):
         if explicit.any():
             values = values.copy()
             values.data -= np.repeat(explicit, counts)
-        return SparseMatrix(values, np.ones(n), offsets - explicit)
+        centered = SparseMatrix(values, np.ones(n), offsets - explicit)
+        if values is self._parts.values and "_plain_squares" in vars(self):
+            centered._plain_squares = self._plain_squares
+        return centered
 
     def squared_norms(self, weights: Array | None = None) -> Array:
         values, left, right = self._parts
-        weights = np.ones(self.shape[0]) if weights is None else weights
-        norms = self._without_repeats().power(2).T @ weights
+        norms = self._plain_squares.copy() if weights is None else self._squares_times(weights)
         if left is not None and right is not None:
-            lifted = weights * left
+            lifted = left if weights is None else weights * left
             norms += right * (right * (lifted @ left) - 2 * (values.T @ lifted))
         return np.asarray(np.maximum(norms, 0.0))
+
+    @cached_property
+    def _plain_squares(self) -> Array:
+        return self._squares_times(np.ones(self.shape[0]))
+
+    def _squares_times(self, weights: Array) -> Array:
+        values = self._without_repeats()
+        with np.errstate(over="ignore"):  # the caller looks for what is not finite
+            squares = type(values)((values.data**2, values.indices, values.indptr), shape=values.shape)
+        return np.asarray(weights @ squares)
 
     def n_entries(self, columns: Array) -> int:
         return int(np.diff(self._parts.values.tocsc().indptr)[columns].sum())

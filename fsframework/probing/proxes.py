@@ -29,7 +29,10 @@ def prox_faults(
     if term.vanishes and value(point) != 0:
         yield Fault("vanishes = True is false", f"value() is {value(point):.6g} for {point}")
     if term.norm_order and not np.isclose(value(point), level * np.linalg.norm(point, term.norm_order), 1e-9, 0):
-        yield Fault(f"norm_order = {term.norm_order:g} is false", f"value() is {value(point):.10g} for {point} at level {level:g}")
+        yield Fault(
+            f"norm_order = {term.norm_order:g} is false",
+            f"value() is {value(point):.10g} for {point} at level {level:g}",
+        )
     shrunk = np.array(term.prox(point.copy(), level, step), dtype=float)
     if shrunk.shape != point.shape or not (np.isfinite(shrunk) & (shrunk >= 0)).all():
         yield Fault(f"prox() must return {len(point)} finite magnitudes that are not negative", f"it returned {shrunk}")

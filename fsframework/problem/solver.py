@@ -67,7 +67,9 @@ class Solver(Term):
             warnings.warn(f"{stop} {solution.cause}".rstrip(), ConvergenceWarning, stacklevel=3)
         return solution
 
-    def solve_in_turn(self, objective: Objective, alphas: Sequence[float], start: Solution | None) -> Iterator[Solution]:
+    def solve_in_turn(
+        self, objective: Objective, alphas: Sequence[float], start: Solution | None
+    ) -> Iterator[Solution]:
         """`solve` for each of some falling alphas, from the solution before."""
         for alpha in alphas:
             start = self.solve(objective.with_(alpha=alpha), start)

@@ -87,7 +87,9 @@ def call_slopes_function(_: Any, address: Any, predictions: Any, slopes: Any, cu
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(signature.args[1:], arguments[1:], strict=True)
-        predictions, slopes, curvatures, parameters = (numba_internals.array_fields(context, builder, *pair) for pair in pairs)
+        predictions, slopes, curvatures, parameters = (
+            numba_internals.array_fields(context, builder, *pair) for pair in pairs
+        )
         values = [predictions.data, slopes.data, curvatures.data, predictions.nitems, parameters.data]
         return _call(builder, arguments[0], values)
 

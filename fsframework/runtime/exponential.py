@@ -25,4 +25,4 @@ def vector_exp(x: float) -> float:
     odd = c[3] + r2 * (c[5] + r2 * (c[7] + r2 * (c[9] + r2 * (c[11] + r2 * c[13]))))
     power_of_two = np.int64((np.int64(np.int32(power)) + _BIAS) << _FRACTION_BITS).view(np.float64)
     result = (1.0 + (r + r2 * (even + r * odd))) * power_of_two
-    return 0.0 if x < _LEAST else result if x <= _MOST else x + np.inf  # type: ignore[no-any-return]
+    return 0.0 if x < _LEAST else result if x <= _MOST else x + np.inf

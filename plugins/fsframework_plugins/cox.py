@@ -93,5 +93,3 @@ class Cox(Loss):
         column = np.empty((len(in_order_of_time), 1))
         column[self.sets.order, 0] = in_order_of_time
         return column
-
-

@@ -63,7 +63,9 @@ class Problem:
         values, size = np.full(len(self.alphas), np.inf), self.group_size
         for index, (w, intercept) in enumerate(solutions):
             penalty = np.sqrt(size) * np.linalg.norm(w.reshape(-1, size), axis=1).sum()
-            values[index] = self.loss(self.X @ w + intercept) + self.alphas[index] * penalty + self.ridges[index] * w @ w
+            values[index] = (
+                self.loss(self.X @ w + intercept) + self.alphas[index] * penalty + self.ridges[index] * w @ w
+            )
         return values
 
     def time_adelie(self, python, best, patience):
@@ -107,7 +109,13 @@ def with_scikit_learn(problem, tol):
 def with_celer(problem, tol):
     from celer import celer_path
 
-    options = {"alphas": problem.mean_loss_alphas, "l1_ratio": problem.l1_ratio, "tol": tol, "max_iter": 200, "prune": 1}
+    options = {
+        "alphas": problem.mean_loss_alphas,
+        "l1_ratio": problem.l1_ratio,
+        "tol": tol,
+        "max_iter": 200,
+        "prune": 1,
+    }
     if problem.model == "group-lasso":
         options |= {"pb": "grouplasso", "groups": GROUP_SIZE, "alphas": options["alphas"] * np.sqrt(GROUP_SIZE)}
     return centered_path(problem, lambda X, y, **offsets: celer_path(X, y, **{"pb": "lasso"} | options, **offsets))

@@ -12,6 +12,7 @@ TALL, WIDE = problems.classes(90, 24), problems.classes(12, 200)
 SPARSE = scipy.sparse.csc_array(problems.counts(200, 40)[0]), problems.counts(200, 40)[1]
 RIDGE = {"sparsity": "none", "regularizers": ["ridge"]}
 ROUTES = {
+    "lasso": ((TALL[0], TALL[1] == TALL[1][0]), {"loss": "logistic", "alpha": 2}, []),
     "linear-features": (TALL, RIDGE, []),
     "linear-samples": (WIDE, RIDGE, []),
     "linear-iterative": (TALL, RIDGE, ["linear-features"]),
@@ -46,8 +47,9 @@ def situation(n, m, density=1.0, **facts):
     ("given", "method"),
     [
         (situation(5000, 2000), "splitting-features"),
-        (situation(5000, 2001), "sweeps-gram"),
-        (situation(5000, 4001), "sweeps-dense"),
+        (situation(5000, 4001), "splitting-features"),
+        (situation(9000, 7000), "sweeps-dense"),
+        (situation(9000, 8001), "sweeps-dense"),
         (situation(2000, 9000), "splitting-samples"),
         (situation(500, 100, has_convex_sparsity=False), "sweeps-gram"),
         (situation(5000, 1000, density=0.004), "sweeps-sparse"),

@@ -1,4 +1,4 @@
-"""Which inner method runs. This is the only place that decides, and it looks at nothing but a `Situation`."""
+"""Which inner method runs. This is the only place that decides, and it looks at nothing but shapes and facts."""
 
 from collections.abc import Collection, Iterator
 from math import inf
@@ -93,6 +93,13 @@ def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Metho
     if situation.has_kinks or situation.has_groups:
         last_resort, methods = "admm-iterative", _without_sweeps(situation)
     return next((method for method in methods if method not in avoid), last_resort)
+
+
+def suits_the_lasso_route(objective: Objective, n_alphas: int) -> bool:
+    """A long path of a quadratic loss on tall data is quicker on the whole Gram matrix. The costs are nanoseconds."""
+    (n, d), X = objective.fit.X.shape, objective.fit.X
+    on_the_gram_matrix, on_the_columns = n * d * d / 45 + 7e5 * n_alphas, n * (0.25 * d + 30) * n_alphas
+    return X.is_sparse or not objective.loss.quadratic or 2 * d > n or on_the_columns < on_the_gram_matrix
 
 
 def trial_rounds(situation: Situation, avoid: Collection[Method]) -> float:

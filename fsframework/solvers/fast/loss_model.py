@@ -45,7 +45,9 @@ class LossModel:
             case "splitting-samples":
                 return Splitting(model, self._scaled_rows(len(model.start)), is_gram=False)
             case "newton-iterative":
-                return ConjugateGradients(model, Hessian(self.columns, has_ones, self._curvature(), self._whole), most_rounds)
+                return ConjugateGradients(
+                    model, Hessian(self.columns, has_ones, self._curvature(), self._whole), most_rounds
+                )
             case "newton-splitting":
                 return curved_splitting(model, Hessian(self.columns, has_ones, self._curvature()))
         convex = self._point.objective.sparsity.convex

@@ -10,7 +10,7 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.matrix.interface import Matrix
-from fsframework.solvers.fast.model import MAX_ROUNDS, Expansion, Model
+from fsframework.solvers.fast.model import Expansion, Model
 from fsframework.solvers.fast.row_steps import Separable
 from fsframework.solvers.fast.splitting.method import Splitting
 from fsframework.solvers.fast.stalls import Stalled

@@ -1,42 +1,36 @@
 """The outer loop: choose a working set, minimise a quadratic model on it, and check the residual."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fsframework.problem.objective import Objective
 from fsframework.problem.point import Point
-from fsframework.problem.solution import LastModel, Solution, resume, solution_at
+from fsframework.problem.solution import Solution, resume, solution_at
+from fsframework.problem.solver import Solver
 from fsframework.problem.vetting import strangers
+from fsframework.runtime.progress import progress
+from fsframework.solvers.fast.choice import (
+    ADMM_METHODS,
+    Method,
+    Situation,
+    choose_method,
+    suits_the_lasso_route,
+    trial_rounds,
+)
+from fsframework.solvers.fast.experience import Experience
 from fsframework.solvers.fast.gram import Grams
 from fsframework.solvers.fast.lasso.problem import Lasso
-from fsframework.problem.solver import Solver
-from fsframework.runtime.progress import progress
-from fsframework.solvers.fast.choice import ADMM_METHODS, Method, Situation, choose_method, trial_rounds
-from fsframework.solvers.fast.experience import Experience
-from fsframework.solvers.fast.linear import linear_method, solve_quadratic
+from fsframework.solvers.fast.linear import linear_method
 from fsframework.solvers.fast.stalls import Stalled, StallWatch
+from fsframework.solvers.fast.steps import admm_step, full_newton_steps, linear_solution, model_step
 from fsframework.solvers.fast.working_set import choose_working_set
 from fsframework.solvers.reference.solver import CvxpySolver
 
-_ROUNDING = 1e-13  # relative changes of the objective below this are noise
-_NO_PROGRESS = 0.99  # a share of the last residual
 _WEAK_PULL, _LEAST_AIM = 100, 1e-9  # see `_aim`
-_MOST_HALVINGS, _HALVINGS_OF_A_SOUND_NEWTON_STEP = 20, 3
-# An inner solve stops at a share of the residual, which is large while the loss's model or the working set is wrong.
-_SHARE_IF_CURVED, _SHARE_IF_SPARSE, _SHARE, _SHARE_IF_COMPLETE, _SHARE_IF_NEAR = 0.1, 0.1, 0.03, 0.01, 1e-4
-_SHARE_IF_THE_LOSS_HAS_KINKS, _SHARE_IF_EXACT = 0.4, 1e-6
-_MOST_FULL_STEPS, _MOST_DOUBLINGS = 6, 3
-_SETBACKS_BEFORE_GROWING, _SETBACKS_BEFORE_SHORTER_STEPS = 2, 6
-_SHORTENING, _LEAST_STEP_SHARE = 4, 1e-6
-_NEAR = 0.5  # this near the solution, as after a step along a path, the working set is likely to be the last one
-# No inner solve aims below these shares of the tolerance.
-_OF_TOL, _OF_TOL_IF_INEXACT, _OF_TOL_IF_ESTIMATED = 0.9, 0.5, 0.3
-_CLEARLY_MORE = 1.01
-_UPHILL = 1.1  # times the objective
+_SETBACKS_BEFORE_GROWING = 2
+_TRACE = 0.3  # of the tolerance
 _FAR_OFF = 100  # times the loss of constant predictions
 
 
@@ -53,14 +47,14 @@ class FastSolver(Solver):
         return self
 
     def minimize(self, objective: Objective, start: Solution | None) -> Solution:
-        point = _first_point(objective, start)
-        experience, watch = Experience(), StallWatch()
+        proposal = next(self._as_lasso(objective, [objective.alpha], start), None)
+        if proposal and proposal.converged and self._trusts_the_lasso_route(objective):
+            return proposal
+        point, experience, watch = _first_point(objective, start), Experience(), StallWatch()
         history, methods = [], list[str]()
-        if proposal := next(self._as_lasso(point, [objective.alpha]), None):
-            if proposal.converged and self._trusts_the_lasso_route(objective):
-                return proposal
-            history, methods = [(point.value, point.residual)] if self.record_history else [], proposal.methods
-            point = Point.at(objective, proposal.weights, proposal.intercept)
+        if proposal:
+            history += [(point.value, point.residual)] if self.record_history else []
+            point, methods = Point.at(objective, proposal.weights, proposal.intercept), ["lasso"]
         with progress("Solving") as advance:
             while True:
                 if self.record_history:
@@ -69,7 +63,7 @@ class FastSolver(Solver):
                 if point.residual <= aim or watch.has_stalled(point) or len(methods) == self.max_iter:
                     break
                 if not methods and (method := linear_method(objective, np.flatnonzero(objective.free), self.avoid)):
-                    point = _linear_solution(point, method, self.tol)
+                    point = linear_solution(point, method, self.tol)
                 else:
                     point, method = self._iterate(point, aim, experience)
                 methods.append(method)
@@ -80,28 +74,32 @@ class FastSolver(Solver):
         solution.methods, solution.cause = methods, "" if solution.converged else watch.cause(point)
         return solution
 
-    def solve_in_turn(self, objective: Objective, alphas: Sequence[float], start: Solution | None) -> Iterator[Solution]:
+    def solve_in_turn(
+        self, objective: Objective, alphas: Sequence[float], start: Solution | None
+    ) -> Iterator[Solution]:
         """The route for the lasso takes many alphas at once."""
         n_left, solver = len(alphas), self
-        if type(self) is FastSolver and objective.loss.has_gradient and self._trusts_the_lasso_route(objective):
+        if type(self) is FastSolver and self._trusts_the_lasso_route(objective):
             solver = replace(self, avoid=[*self.avoid, "lasso"])  # smaller alphas are no easier than one that it leaves
-            for start in self._as_lasso(_first_point(objective, start), alphas):
-                if start.converged:
+            for solution in self._as_lasso(objective, alphas, start):
+                start = solution
+                if solution.converged:
                     n_left -= 1
-                    yield start
+                    yield solution
         for alpha in alphas[len(alphas) - n_left :]:
             n_left -= 1
             objective.data.workspace.record(Grams).solves_ahead = n_left
             start = solver.solve(objective.with_(alpha=alpha), start)
             yield start
 
-    def _as_lasso(self, start: Point, alphas: Sequence[float]) -> Iterator[Solution]:
+    def _as_lasso(self, objective: Objective, alphas: Sequence[float], start: Solution | None) -> Iterator[Solution]:
         """The solutions for as many of the alphas as that route takes, which may be none."""
         alphas = [alpha for alpha in alphas if alpha > 0]
-        if alphas and "lasso" not in self.avoid and (lasso := Lasso.of(start.objective)):
+        lasso = Lasso.of(objective) if alphas and "lasso" not in self.avoid else None
+        if lasso and suits_the_lasso_route(objective, len(alphas)):
             from fsframework.solvers.fast.lasso.tracking import track
 
-            yield from track(lasso, alphas, start, self.tol)
+            yield from track(lasso, alphas, _first_point(objective, start), self.tol)
 
     def _trusts_the_lasso_route(self, objective: Objective) -> bool:
         """That route relies on the terms' facts and kernels. With a stranger, its result is only a start."""
@@ -117,12 +115,11 @@ class FastSolver(Solver):
             method = choose_method(situation, ruled_out)
             try:
                 if method in ADMM_METHODS:
-                    return _admm_step(point, method, is_complete, aim, experience), method
-                if method == "newton-iterative" and (found := _full_newton_steps(point, situation, aim, experience)):
+                    return admm_step(point, method, is_complete, aim, experience), method
+                if method == "newton-iterative" and (found := full_newton_steps(point, situation, aim, experience)):
                     return found, method
-                return _model_step(
-                    point, method, trial_rounds(situation, ruled_out), is_complete, aim, experience
-                ), method
+                most_rounds = trial_rounds(situation, ruled_out)
+                return model_step(point, method, most_rounds, is_complete, aim, experience), method
             except Stalled:
                 if method in ruled_out:
                     return point, method
@@ -142,118 +139,11 @@ def _first_point(objective: Objective, start: Solution | None) -> Point:
     return point
 
 
-def _model_step(
-    point: Point, method: Method, most_rounds: float, is_complete: bool, aim: float, experience: Experience
-) -> Point:
-    """Minimise a quadratic model of the loss, and make sure that the objective falls."""
-    from fsframework.solvers.fast.subproblem import Subproblem
-
-    objective, before, model_held = point.objective, point.residual, True
-    tol = experience.caution * _inner_tolerance(point, is_complete, aim)
-    subproblem = Subproblem(point, experience.working_set, experience)
-    proposal = subproblem.minimize(method, most_rounds, tol)
-    if not objective.loss.quadratic:
-        proposal, model_held = _line_search(point, proposal)
-        experience.after_a_line_search(model_held)
-        proposal = _lengthened(point, proposal) if model_held and not objective.sparsity.convex else proposal
-    # A second step with the same Hessian costs less than the pass over X that would ask for it.
-    if method == "splitting-features" and not objective.loss.quadratic and model_held and is_complete:
-        nearby = subproblem.around(proposal)
-        if nearby.point.residual > aim:
-            second = nearby.minimize(method, most_rounds, _inner_tolerance(nearby.point, True, aim))
-            proposal = second if second.value < proposal.value else proposal
-    if not objective.sparsity.convex and proposal.residual > _NO_PROGRESS * before:
-        proposal = _jump(proposal)
-    experience.after_an_iteration(proposal.residual / before, is_complete and model_held)
-    return proposal
-
-
-def _full_newton_steps(point: Point, situation: Situation, aim: float, experience: Experience) -> Point | None:
-    """For an abrupt loss and few samples: a lower point after a few exact Newton steps, which may first go uphill.
-
-    Nearly all samples then lie close to where the loss stops bending. A rough or shortened step would put them on
-    either side by chance, and each later step would bring back only a few.
-    """
-    from fsframework.solvers.fast.subproblem import Subproblem
-
-    if not (situation.has_abrupt_loss and situation.n_samples <= situation.n_rows and experience.trusts_full_steps):
-        return None
-    step = point
-    for _ in range(_MOST_FULL_STEPS):
-        tol = max(_SHARE_IF_EXACT * min(step.residual, 1.0), _OF_TOL_IF_INEXACT * min(aim, step.residual) * _SHARE_IF_COMPLETE)
-        step = Subproblem(step, experience.working_set, experience).minimize("newton-iterative", np.inf, tol * step.residual_unit)
-        experience.after_a_line_search(model_held=True)
-        if step.value < point.value:
-            return step
-    experience.trusts_full_steps = False
-    return None
-
-
-def _admm_step(point: Point, method: Method, is_complete: bool, aim: float, experience: Experience) -> Point:
-    from fsframework.solvers.fast.admm.method import Admm
-
-    tol = _OF_TOL_IF_ESTIMATED * aim
-    if not is_complete:
-        share = _SHARE_IF_THE_LOSS_HAS_KINKS if point.gauge.loss_kink else _SHARE
-        tol = max(tol, share * min(point.residual, experience.least_residual, 1.0))
-    objective, rows = point.objective, experience.working_set
-    proposal, is_reached = Admm(point, rows, method, experience).minimize(experience.caution * tol)
-    outside = np.delete(proposal.violations / proposal.gauge.row_units[:-1], rows).max(initial=0.0)
-    experience.after_an_admm_step(
-        proposal.residual, is_reached, proposal.residual > max(tol / _OF_TOL_IF_ESTIMATED, outside * _CLEARLY_MORE)
-    )
-    may_shorten = not objective.sparsity.convex and point.gauge.step_share > _LEAST_STEP_SHARE
-    if (
-        may_shorten
-        and len(np.setdiff1d(point.support, proposal.support))
-        and proposal.value > _UPHILL * point.value > 0
-    ):
-        return _with_shorter_steps(point)  # rows have jumped to zero, and at a loss
-    is_stuck = not is_reached or experience.setbacks > _SETBACKS_BEFORE_SHORTER_STEPS
-    if not objective.sparsity.convex and is_stuck and (objective.has_kinks or proposal.value >= point.value):
-        return _with_shorter_steps(proposal)  # a jump can go round in circles with another term's kink
-    return proposal
-
-
-def _linear_solution(point: Point, method: Method, tol: float) -> Point:
-    objective, W = point.objective, np.zeros(point.W.shape)
-    rows = np.flatnonzero(objective.free)
-    # Conjugate gradients measure all rows together, and the residual measures the worst. If they stop short, the
-    # iterations go on from there.
-    W[rows] = solve_quadratic(objective, rows, point.W[rows], _OF_TOL_IF_INEXACT * tol / np.sqrt(len(rows)), method)[0]
-    return point.moved_to(W, point.model.best_offset)
-
-
-def _jump(point: Point) -> Point:
-    """Move the worst row by the residual's own step, if that lowers the objective.
-
-    Sweeps may take other steps, for which a prox that is not convex keeps the row on its side of a jump.
-    """
-    objective, j = point.objective, int(point.violations.argmax())
-    if not (point.violations[j] and objective.levels[j]):
-        return point
-    W, row, scale = point.W.copy(), point.before_prox[j], objective.scales[j]
-    shrunk = objective.sparsity.prox(scale * np.abs(row), objective.levels[j], scale * point.gauge.steps[j])
-    W[j] = np.copysign(shrunk, row) / scale
-    jumped = point.moved_to(W)
-    if jumped.value < point.value:
-        return jumped
-    # The loss may bend more here than at zero, so that the step overshoots to or from a row of zeros.
-    is_overshoot = W[j].any() != point.W[j].any() and jumped.value > point.value + _ROUNDING * abs(point.value)
-    return _with_shorter_steps(point) if is_overshoot else point
-
-
-def _with_shorter_steps(point: Point) -> Point:
-    """With a shorter step, a prox that is not convex jumps less."""
-    share = max(point.gauge.step_share / _SHORTENING, _LEAST_STEP_SHARE)
-    return point.with_multipliers(point.multipliers._replace(step_share=share))
-
-
 def _without_traces(point: Point, tol: float) -> Point:
     """Clear the rows that are too small for the residual to tell from zero. A kink may hold them only in the limit."""
     gauge, support = point.gauge, point.support
     pulls = np.linalg.norm(point.W[support], axis=1) * gauge.row_curvature[support]
-    traces = support[pulls <= _OF_TOL_IF_ESTIMATED * tol * gauge.row_units[support]]
+    traces = support[pulls <= _TRACE * tol * gauge.row_units[support]]
     if not len(traces):
         return point
     W = point.W.copy()
@@ -273,41 +163,3 @@ def _aim(point: Point, tol: float) -> float:
         return tol
     pull = np.linalg.norm(point.regularized_gradients[0] - point.model.gradient, axis=1).max()
     return max(tol * min(_WEAK_PULL * float(pull) / point.gauge.unit, 1.0), min(tol, _LEAST_AIM)) if pull else tol
-
-
-def _inner_tolerance(point: Point, complete: bool, tol: float) -> float:
-    """The violation at which an inner solve stops. Digits are wasted while the model or the working set is wrong."""
-    objective, residual = point.objective, point.residual
-    if not objective.loss.quadratic:
-        return max(_SHARE_IF_CURVED * residual, _OF_TOL_IF_INEXACT * tol) * point.residual_unit
-    if residual < _NEAR and objective.alpha > 0:
-        share = _SHARE_IF_NEAR
-    elif complete:
-        share = _SHARE_IF_COMPLETE
-    else:
-        share = _SHARE_IF_SPARSE if objective.fit.X.is_sparse else _SHARE
-    return max(share * residual, _OF_TOL * tol) * point.residual_unit
-
-
-@np.errstate(over="ignore", invalid="ignore")  # a step that is too long is simply halved
-def _line_search(point: Point, proposal: Point) -> tuple[Point, bool]:
-    """Halve the step until the objective falls. Return the new point and whether the step was long enough to trust."""
-    for halvings in range(_MOST_HALVINGS):
-        if proposal.value <= point.value + _ROUNDING * abs(point.value):
-            return proposal, halvings <= (_HALVINGS_OF_A_SOUND_NEWTON_STEP if point.objective.is_smooth else 0)
-        proposal = point.towards(proposal, 0.5)
-    return point, False
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _lengthened(point: Point, proposal: Point) -> Point:
-    """Double a step that has left the zeros alone, while the objective falls.
-
-    A penalty that levels off lets the weights of separable classes grow without end, and Newton steps are short there.
-    """
-    for _ in range(_MOST_DOUBLINGS if np.array_equal(point.W != 0, proposal.W != 0) else 0):
-        further = point.towards(proposal, 2.0)
-        if not further.value < proposal.value or (point.objective.nonnegative and further.W.min() < 0):
-            break
-        proposal = further
-    return proposal

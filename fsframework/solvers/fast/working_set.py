@@ -9,6 +9,7 @@ from fsframework.problem.point import Point
 # At first, aim for a Gram matrix that costs as much as the rest of an iteration, in operations for each sample.
 _WORK_PER_FEATURE, _FIXED_WORK, _FIRST_SIZES = 4, 1.5e7, (32, 128)
 _SHARE_OF_SPARSE_VIOLATORS = 0.1  # sparse columns cost less
+_TALL = 10  # samples for a feature, from which on an iteration costs more than sweeps over all sparse columns
 _FIRST_FOR_A_CURVED_LOSS = 64
 # The rows that enter for each active one. Grow faster while nearly every row that is let in stays.
 _GROWTH, _FAST_GROWTH, _NEARLY_ALL = 1.5, 3, 0.8
@@ -54,7 +55,7 @@ def _room(objective: Objective, n_active: int, last_size: int, n_violating: int)
     n, d = objective.fit.X.shape
     least = np.clip(np.sqrt(_WORK_PER_FEATURE * d + _FIXED_WORK / n), *_FIRST_SIZES)
     if objective.fit.X.is_sparse:
-        least = max(least, _SHARE_OF_SPARSE_VIOLATORS * n_violating)
+        least = max(least, n_violating * (1.0 if n >= _TALL * d else _SHARE_OF_SPARSE_VIOLATORS))
     growth = _FAST_GROWTH if n_active > _NEARLY_ALL * last_size > 0 else _GROWTH
     return int(max(least, growth * n_active))
 

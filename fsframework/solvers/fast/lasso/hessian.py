@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.runtime.compiling import helper, leaf
+from fsframework.runtime.compiling import leaf
 from fsframework.solvers.fast.lasso.lines import Lines, place, remove, times, times_four
 from fsframework.solvers.fast.lasso.loss_slopes import LossSlopes
 from fsframework.solvers.fast.lasso.problem import Penalty
@@ -35,7 +35,6 @@ TALLY = np.dtype(
         ("patience", float),  # nanoseconds that the general solver would take for such rows
         ("on_this_alpha", float),  # nanoseconds
         ("damping", float),  # the share of the curvature at zero that is added to each sample's
-        ("steps", np.intp), ("all_sweeps", np.intp), ("renewals", np.intp), ("grams", np.intp),
     ]
 )
 
@@ -79,7 +78,11 @@ class Hessian(NamedTuple):
         """For other lines than an earlier one, whose members have these positions among them."""
         m, dtype, squares = len(lines.starts), lines.entries.dtype, np.diff(penalty.bounds) ** 2
         if earlier is None:
-            tally, samples, vectors = np.zeros(1, TALLY), np.zeros(lines.length, dtype), np.zeros((4, lines.length), dtype)
+            tally, samples, vectors = (
+                np.zeros(1, TALLY),
+                np.zeros(lines.length, dtype),
+                np.zeros((4, lines.length), dtype),
+            )
             gram, tally["spent"] = np.empty((0, 0), dtype), np.inf
         else:
             tally, samples, vectors, gram = earlier.tally, earlier.samples, earlier.vectors, earlier.gram
@@ -92,7 +95,18 @@ class Hessian(NamedTuple):
             gram, old = np.empty((side, side), dtype), gram
             gram[:kept, :kept] = old[:kept, :kept]
         blocks, members = np.empty(squares.sum()), np.concatenate([members, np.empty(m - kept, np.intp)])
-        return cls(tally, samples, means, blocks, squares.cumsum() - squares, np.zeros(len(squares)), gram, members, places, vectors)
+        return cls(
+            tally,
+            samples,
+            means,
+            blocks,
+            squares.cumsum() - squares,
+            np.zeros(len(squares)),
+            gram,
+            members,
+            places,
+            vectors,
+        )
 
 
 @leaf
@@ -103,7 +117,6 @@ def renew(hessian: Hessian, loss: LossSlopes, at_zero: float, ignores_shifts: bo
         curvature = loss.curvatures[i] + tally.damping * at_zero * loss.sample_weights[i]
         hessian.samples[i], total = curvature, total + curvature
     tally.total, tally.spent = total if ignores_shifts else 0.0, 0.0
-    tally.renewals += 1
     _drop_gram(hessian)
     for g in range(len(hessian.bounds)):
         hessian.bounds[g] = 0.0
@@ -126,7 +139,9 @@ def prepare(hessian: Hessian, lines: Lines, loss: LossSlopes, rows: Array, steps
     saving = steps * (tally.sweeps * (on_lines - on_gram) - on_lines / 2)
     tally.spent += _SAMPLE * lines.length + on_lines
     side = min(m, lines.length)
-    tally.patience = (_OVERHEAD + _FACTORISATION * side * max(n_entries, side * side)) * (_NEWTON_STEPS if loss.address else 1)
+    tally.patience = (_OVERHEAD + _FACTORISATION * side * max(n_entries, side * side)) * (
+        _NEWTON_STEPS if loss.address else 1
+    )
     if may_form and saving > whole_gram * (1 - (1 - n_new / m) ** 2):
         _extend_gram(hessian, lines, rows)
         tally.renewal = whole_gram

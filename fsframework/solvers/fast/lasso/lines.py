@@ -68,9 +68,9 @@ def times_four(lines: Lines, j: int, vectors: Array) -> tuple[Any, Any, Any, Any
     a = b = c = d = vectors.dtype.type(0)
     if len(lines.indices):
         for p in range(first, end):
-            entry, i = lines.entries[p], np.uintp(lines.indices[p])
-            a, b = a + entry * vectors[0, i], b + entry * vectors[1, i]
-            c, d = c + entry * vectors[2, i], d + entry * vectors[3, i]
+            entry, sample = lines.entries[p], np.uintp(lines.indices[p])
+            a, b = a + entry * vectors[0, sample], b + entry * vectors[1, sample]
+            c, d = c + entry * vectors[2, sample], d + entry * vectors[3, sample]
     else:
         for i in range(end - first):
             entry = lines.entries[first + i]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.runtime.compiling import compiled, helper, leaf
+from fsframework.runtime.compiling import compiled, inlined, leaf
 from fsframework.solvers.fast.lasso.hessian import Hessian, describe, prepare, renew
 from fsframework.solvers.fast.lasso.lines import Lines, add, times
 from fsframework.solvers.fast.lasso.loss_slopes import LossSlopes, evaluate
@@ -18,7 +18,7 @@ _NEAR = 1.0  # a violation
 # A gradient is taken to change by less than its level times this margin, plus this factor on the violations met.
 _MARGIN, _DRIFT = 0.05, 2.0
 # The model is minimised to a share of the violation, but never far below the tolerance.
-_SHARE_IF_QUADRATIC, _SHARE_IF_CURVED, _OF_TOL = 0.01, 0.03, 0.4
+_SHARE_IF_QUADRATIC, _SHARE_IF_CURVED, _OF_TOL = 0.01, 0.05, 0.4
 _SLOW, _CAUTION = 0.5, 0.3  # after a step that leaves this share of the violation, the next aims lower by this factor
 _OVERSHOOT, _ROUNDING = 0.35, 1e-14  # see `_line_search`
 _LEAST_DAMPING, _DAMPING_AFTER_A_HALVING, _DAMPING_FACTOR = 1e-10, 1e-4, 5.0
@@ -78,9 +78,16 @@ def _extend_the_line(path: Path, k: int, lines: Lines, penalty: Penalty, vector:
         scores[k, i] = scores[k - 1, i] + reach * (scores[k - 1, i] - scores[k - 2, i]) + vector[i]
 
 
-@helper
+@inlined
 def _solve(
-    path: Path, k: int, setting: Setting, lines: Lines, hessian: Hessian, penalty: Penalty, loss: LossSlopes, vector: Array
+    path: Path,
+    k: int,
+    setting: Setting,
+    lines: Lines,
+    hessian: Hessian,
+    penalty: Penalty,
+    loss: LossSlopes,
+    vector: Array,
 ) -> bool:
     """Take steps until point k is within the tolerance, and say whether it is. ``vector`` is room."""
     alpha, w, scores, tally = path.alphas[k], path.weights[k], path.scores[k], hessian.tally[0]
@@ -108,12 +115,14 @@ def _solve(
         steps_ahead = int(_STEPS_FOR_AN_ALPHA * (setting.n_alphas_left + 2 - k)) + 1
         sweep_cost, most_sweeps = prepare(hessian, lines, loss, model.rows, steps_ahead)
         _complete(model, lines, hessian, penalty, w, total)
-        tol = caution * max((_SHARE_IF_QUADRATIC if is_quadratic else _SHARE_IF_CURVED) * violation, _OF_TOL * setting.tol)
+        tol = caution * max(
+            (_SHARE_IF_QUADRATIC if is_quadratic and violation < _NEAR else _SHARE_IF_CURVED) * violation,
+            _OF_TOL * setting.tol,
+        )
         _clear(vector)
-        n_sweeps = minimize(model, tol, most_sweeps, lines, hessian, penalty, loss, w, vector[: tally.n_members or len(vector)])
-        tally.steps += 1
-        tally.all_sweeps += n_sweeps
-        tally.grams += tally.n_members > 0
+        n_sweeps = minimize(
+            model, tol, most_sweeps, lines, hessian, penalty, loss, w, vector[: tally.n_members or len(vector)]
+        )
         tally.on_this_alpha += n_sweeps * sweep_cost
         tally.sweeps = max(n_sweeps, (tally.sweeps + n_sweeps) / 2)
         tally.spent += n_sweeps * sweep_cost
@@ -145,10 +154,16 @@ def _take_slopes(loss: LossSlopes, slopes: Array, vector: Array) -> float:
 
 
 @leaf
-def _fill_gradient(lines: Lines, penalty: Penalty, slopes: Array, total: float, safe: float, w: Array, gradient: Array) -> None:
+def _fill_gradient(
+    lines: Lines, penalty: Penalty, slopes: Array, total: float, safe: float, w: Array, gradient: Array
+) -> None:
     """A zero group that would only enter below the alpha ``safe`` keeps its old gradient."""
     for g in range(len(penalty.weights)):
-        if safe > 0.0 and squares(penalty, g, gradient) < (safe * penalty.weights[g]) ** 2 and not squares(penalty, g, w):
+        if (
+            safe > 0.0
+            and squares(penalty, g, gradient) < (safe * penalty.weights[g]) ** 2
+            and not squares(penalty, g, w)
+        ):
             continue
         j = penalty.bounds[g]
         while j < penalty.bounds[g + 1]:
@@ -187,11 +202,13 @@ def _move_of_the_scores(model: Model, lines: Lines, hessian: Hessian, w: Array, 
         intercept_move -= hessian.means[j] * (w[j] - model.start[j])
         if tally.n_members and w[j] != model.start[j]:
             add(lines, j, w[j] - model.start[j], vector)
-    return intercept_move - total / tally.total if tally.total else 0.0  # type: ignore[no-any-return]
+    return intercept_move - total / tally.total if tally.total else 0.0
 
 
 @leaf
-def _line_search(model: Model, penalty: Penalty, loss: LossSlopes, w: Array, vector: Array, intercept_move: float) -> float:
+def _line_search(
+    model: Model, penalty: Penalty, loss: LossSlopes, w: Array, vector: Array, intercept_move: float
+) -> float:
     """Let the scores follow w, and halve the move of both while it overshoots. Return the share that is left.
 
     The loss is convex, so its slopes at the end of the move bound the objective's rise. At a minimum along the move
@@ -207,7 +224,11 @@ def _line_search(model: Model, penalty: Penalty, loss: LossSlopes, w: Array, vec
             move = share * (vector[i] + intercept_move)
             at_start, at_end = at_start + model.slopes[i] * move, at_end + loss.slopes[i] * move
         bound = at_end + charge(penalty, model.groups, model.alpha, w) - charged
-        if loss.address == 0 or share < _LEAST_SHARE or bound - _ROUNDING * charged <= _OVERSHOOT * (at_end - at_start) < np.inf:
+        if (
+            loss.address == 0
+            or share < _LEAST_SHARE
+            or bound - _ROUNDING * charged <= _OVERSHOOT * (at_end - at_start) < np.inf
+        ):
             return share
         share, followed = share / 2, share
         for j in model.rows:

@@ -8,9 +8,9 @@ import numpy as np
 
 from fsframework.base.aliases import Array
 from fsframework.data.groups import runs
-from fsframework.problem.point import all_rows
 from fsframework.problem.fit import Fit
 from fsframework.problem.objective import Objective
+from fsframework.problem.point import all_rows
 from fsframework.problem.residual import Gauge
 
 _ONE_TARGET, _TWO_CLASSES = np.ones(1), np.array([-1.0, 1.0]) / np.sqrt(2)

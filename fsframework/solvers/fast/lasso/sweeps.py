@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.runtime.compiling import helper, leaf
+from fsframework.runtime.compiling import inlined, leaf
 from fsframework.solvers.fast.anderson import History, extrapolate
 from fsframework.solvers.fast.lasso.hessian import Hessian
 from fsframework.solvers.fast.lasso.lines import Lines, add, times_weighted
@@ -37,7 +37,7 @@ class Model(NamedTuple):
     is_corrected: bool
 
 
-@helper
+@inlined
 def minimize(
     model: Model,
     tol: float,
@@ -54,11 +54,13 @@ def minimize(
     ``products`` start as zeros, and follow the change of w: times the Gram matrix if there is one, and otherwise times
     the lines.
     """
-    alpha, groups, rows, start, linear, _, _, _ = model
+    alpha, groups, rows, start = model.alpha, model.groups, model.rows, model.start
     m, has_gram = len(rows), hessian.tally[0].n_members > 0
     # The state is the weights, the products, and the change of the weights times the lines' means.
     state, room = np.empty(m + len(products) + 1), np.empty((3, m))
-    history = History(np.empty((_MEMORY, len(state))), np.empty((_MEMORY, m)), np.empty((_MEMORY, _MEMORY)), np.empty(2))
+    history = History(
+        np.empty((_MEMORY, len(state))), np.empty((_MEMORY, m)), np.empty((_MEMORY, _MEMORY)), np.empty(2)
+    )
     history.tally[0] = state[-1] = 0.0
     for k in range(m):
         history.moves[0, k] = w[rows[k]]
@@ -182,7 +184,12 @@ def _minimize_in_group(hessian: Hessian, penalty: Penalty, g: int, level: float,
     The first row of ``room`` holds the slopes on entry, and the second the moves on exit.
     """
     first, end = penalty.bounds[g], penalty.bounds[g + 1]
-    size, own, ridges, block = end - first, w[first:end], penalty.ridges[first:end], hessian.blocks[hessian.block_starts[g] :]
+    size, own, ridges, block = (
+        end - first,
+        w[first:end],
+        penalty.ridges[first:end],
+        hessian.blocks[hessian.block_starts[g] :],
+    )
     slopes, moves, steps, ridge = room[0], room[1], room[2], 0.0
     for a in range(size):
         moves[a], ridge = 0.0, max(ridge, ridges[a])

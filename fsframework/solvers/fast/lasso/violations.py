@@ -3,10 +3,11 @@
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.runtime.compiling import compiled_leaf, inlined, leaf
+from fsframework.runtime.compiling import compiled_leaf, inlined
 from fsframework.solvers.fast.lasso.problem import Penalty
 
 _NEARLY = 0.97  # of its level. A zero group that pulls so hard may well enter during the next step
+_OF_THE_BEST = 0.45  # far from the solution, the zero groups that pull less than this share of the hardest wait
 
 
 @inlined
@@ -24,7 +25,7 @@ def rows_of(penalty: Penalty, g: int) -> range:
 def unit(penalty: Penalty, g: int, alpha: float) -> float:
     """What the length of a group's violation is divided by."""
     size = penalty.bounds[g + 1] - penalty.bounds[g]
-    return min(alpha, penalty.pulls[g]) * (1.0 if size == 1 else np.sqrt(size))  # type: ignore[no-any-return]
+    return min(alpha, penalty.pulls[g]) * (1.0 if size == 1 else np.sqrt(size))
 
 
 @inlined
@@ -38,19 +39,27 @@ def squares(penalty: Penalty, g: int, values: Array) -> float:
 
 
 @compiled_leaf
-def measure(penalty: Penalty, alpha: float, w: Array, gradient: Array, total: float, moving: Array) -> tuple[float, int]:
+def measure(
+    penalty: Penalty, alpha: float, w: Array, gradient: Array, total: float, moving: Array
+) -> tuple[float, int]:
     """The residual, as `Point` defines it, from the loss's gradient along w and along the intercept (``total``).
 
     Also the number of groups that a step should move, which ``moving`` receives. No group may be pinned.
     """
     worst = abs(total) / min(alpha, penalty.intercept_pull) if penalty.intercept_pull else 0.0
-    count, everything = 0, total
+    count, everything, best = 0, total, 0.0
+    for g in range(len(penalty.weights)):
+        pull = squares(penalty, g, gradient)
+        if pull > best * penalty.weights[g] ** 2 and penalty.weights[g] > 0.0 and squares(penalty, g, w) == 0.0:
+            best = pull / penalty.weights[g] ** 2
     for g in range(len(penalty.weights)):
         level, step, pull = alpha * penalty.weights[g], penalty.steps[g], squares(penalty, g, gradient)
         everything += pull
-        if pull <= (_NEARLY * level) ** 2 and squares(penalty, g, w) == 0.0:
+        is_zero = squares(penalty, g, w) == 0.0
+        if is_zero and pull <= (_NEARLY * level) ** 2:
             continue
-        moving[count], count = g, count + 1
+        if not is_zero or pull >= best * (_OF_THE_BEST * penalty.weights[g]) ** 2:
+            moving[count], count = g, count + 1
         length = moved = 0.0
         for j in rows_of(penalty, g):
             length += (w[j] - step * (gradient[j] + penalty.ridges[j] * w[j])) ** 2

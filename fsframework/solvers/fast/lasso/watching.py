@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsframework.base.aliases import Array
-from fsframework.solvers.fast.lasso.problem import Lasso
+from fsframework.solvers.fast.lasso.problem import Lasso, Penalty
 
 _WINDOW = 8  # alphas that one pass over X certifies
 # A group is needed for an alpha if it would enter at the first share of it, and welcome at the second.
@@ -16,12 +16,14 @@ _CHEAP_SHARE, _OVERHEAD, _MOST_CHEAP_ENTRIES = 1 / 10, 3e5, 1 << 23
 
 
 class Watch(NamedTuple):
-    """Some groups, and the next alphas, for which they are likely to suffice.
+    """Some groups with their rows and penalty, and the next alphas, for which they are likely to suffice.
 
     If they are too few even for the first, ``left_out`` says by what share of it the best of the others violates.
     """
 
     groups: Array
+    rows: Array
+    penalty: Penalty
     alphas: list[float]
     left_out: float
 
@@ -35,7 +37,11 @@ def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float]) -
     is_wanted = pulls >= (_WELCOME * window[-1] * penalty.weights) ** 2
     held, others = (np.flatnonzero(mask & (penalty.steps > 0)) for mask in (is_held, is_wanted & ~is_held))
     entering = np.sqrt(pulls[others]) / penalty.weights[others]
-    room = _FEWEST + (_FOR_AN_ACTIVE_ROW - 1) * sizes[held].sum() + min(_CHEAP_SHARE * (d + _OVERHEAD / lasso.column_length), _MOST_CHEAP_ENTRIES / lasso.column_length)
+    room = (
+        _FEWEST
+        + (_FOR_AN_ACTIVE_ROW - 1) * sizes[held].sum()
+        + min(_CHEAP_SHARE * (d + _OVERHEAD / lasso.column_length), _MOST_CHEAP_ENTRIES / lasso.column_length)
+    )
     best_left_out = 0.0
     if sizes[others].sum() > room:
         best_first = np.argsort(-entering)
@@ -44,4 +50,4 @@ def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float]) -
         others, entering, best_left_out = others[:count], entering[:count], entering[count:].max(initial=0.0)
     window = [alpha for alpha in window if _NEEDED * alpha > best_left_out] or window[:1]
     groups = np.sort(np.concatenate([held, others[entering >= _WELCOME * window[-1]]]))
-    return Watch(groups, window, best_left_out / window[0] - 1)
+    return Watch(groups, *lasso.restricted(groups), window, float(best_left_out / window[0] - 1))
