@@ -46,6 +46,7 @@ class InPlaceMatrix(Matrix):
     def __init__(self, values: Any, left: Any = None, right: Any = None) -> None:
         self._cells = LazyArray.of(values if left is None else DenseMatrix(values, left, right).toarray(copy=False))
         self._scaling = Scaling.plain(self._cells.shape[1])
+        self.is_narrow = self._cells.stored.dtype != float
         self._row_factors: Array | None = None
         self._known: _Moments | None = None
 

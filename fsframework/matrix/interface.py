@@ -28,6 +28,7 @@ class Matrix:
     """
 
     is_sparse: bool
+    is_narrow = False  # whether a float64 copy of some columns would be larger than they are
     has_parts = True  # if not, `parts` has to form them, as a dense copy
 
     def __new__(cls, values: Any = None, left: Any = None, right: Any = None) -> Matrix:

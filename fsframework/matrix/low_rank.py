@@ -30,6 +30,7 @@ class _Difference(Matrix):
 
     def __init__(self, values: Matrix, left: Array, right: Array) -> None:
         self._X, self._left, self._right = values, left, right
+        self.is_narrow = values.is_narrow
 
     @staticmethod
     def holds(values: Any) -> bool:

@@ -47,7 +47,10 @@ def main(folder):
     parser.add_argument("--active", type=int, default=1000)
     arguments = parser.parse_args()
     write_genotypes(folder, *arguments.shape)
-    loaded, covariates = fsframework.load(folder / "x.bed"), np.loadtxt(folder / "covariates.txt", skiprows=1, usecols=(1, 2, 3))
+    loaded, covariates = (
+        fsframework.load(folder / "x.bed"),
+        np.loadtxt(folder / "covariates.txt", skiprows=1, usecols=(1, 2, 3)),
+    )
     X, y = loaded.X, 1.0 * (np.asarray(loaded.y) == np.max(loaded.y))
     model = {"loss": "logistic", "sparsity": "l1", "fit_intercept": True, "task": "classes"}
     offset = covariates @ fsframework.solve(covariates, y, alpha=0, **model).weights @ [-1, 1]
@@ -61,7 +64,9 @@ def main(folder):
         last *= FALL if n_active < arguments.active / 2 else FALL**0.3
     alphas, started = np.geomspace(largest, last, N_ALPHAS), time.perf_counter()
     ours, seconds, peak = path(alphas), time.perf_counter() - started, harness.peak_megabytes()
-    print(f"fsframework: {seconds:.1f} s to {n_active} active features, with a peak of {peak / 1000:.2f} GB", flush=True)
+    print(
+        f"fsframework: {seconds:.1f} s to {n_active} active features, with a peak of {peak / 1000:.2f} GB", flush=True
+    )
 
     np.save(folder / "calls.npy", X.stored)
     np.savez(folder / "problem.npz", y=y, offset=offset, alphas=alphas)

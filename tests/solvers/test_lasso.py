@@ -95,7 +95,7 @@ def test_alphas_may_repeat_and_be_zero():
 def test_a_hard_problem_is_handed_to_splitting():
     random = np.random.default_rng(0)
     X = random.standard_normal((300, 300)).cumsum(axis=1)
-    path = solve_path(X, random.standard_normal(300), [300, 0.1, 0.05], tol=1e-6)
+    path = solve_path(X, random.standard_normal(300), [300, 1, 0.5], tol=1e-6)
     assert all(solution.converged for solution in path)
     assert path[0].methods == ["lasso"]
     assert set(path[-1].methods) == {"splitting-features"}

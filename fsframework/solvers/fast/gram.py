@@ -23,7 +23,7 @@ class GramStore:
     """Copies each column once, and computes each weighted inner product once, while the store stays small."""
 
     def __init__(self, X: Matrix, weights: Array | None) -> None:
-        self._X, self._weights = X, weights
+        self._X, self._weights, self._copies_columns = X, weights, not (X.is_sparse or X.is_narrow)
         self._places = np.full(X.shape[1], -1)
         self._order = np.empty(0, dtype=np.intp)
         self._gram, self._dense = np.empty((0, 0)), np.empty((0, X.shape[0]))
@@ -81,10 +81,10 @@ class GramStore:
             capacity = min(max(int(_GROWTH * size), size + _LEAST_GROWTH), len(self._places))
             self._gram, previous = np.empty((capacity, capacity)), self._gram
             self._gram[:old, :old] = previous[:old, :old]
-            if not self._X.is_sparse:
+            if self._copies_columns:
                 self._dense, previous = np.empty((capacity, self._X.shape[0])), self._dense
                 self._dense[:old] = previous[:old]
-        if self._X.is_sparse:
+        if not self._copies_columns:
             self._held = self._X.columns(self._order)
         else:
             width, added_rows = max(_COPIED_AT_ONCE // self._X.shape[0], VECTOR), self._dense[old:size]

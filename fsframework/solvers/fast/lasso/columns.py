@@ -10,7 +10,7 @@ from fsframework.solvers.fast.lasso.lines import Lines
 
 _PADDED_TO = 32  # entries, so that a loop over a dense column has no remainder
 _COPIED_AT_ONCE = 1 << 18  # entries
-_GROWTH = 2
+_GROWTH, _GROWTH_IF_NARROW = 2.0, 1.2
 _NO_INDICES = np.empty(0, dtype=np.int32)
 
 
@@ -56,7 +56,8 @@ class DenseColumns:
     def _free_slots(self, kept: Array, count: int) -> Array:
         """Columns are dropped only when the store is full, since they may be asked for again."""
         if len(kept) > len(self._store):
-            old, capacity = self._store, min(_GROWTH * len(kept), len(self._slots))
+            growth = _GROWTH_IF_NARROW if self._X.is_narrow else _GROWTH
+            old, capacity = self._store, min(int(growth * len(kept)), len(self._slots))
             used = self._slots[self._held].max(initial=-1) + 1
             self._store = np.empty((capacity, old.shape[1]), old.dtype)
             self._store[:used] = old[:used]
