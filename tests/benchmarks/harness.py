@@ -122,3 +122,8 @@ def peak_megabytes():
     """The peak resident memory of this process, on Linux."""
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) // 1000
+
+
+def adelie_options(tol):
+    """One thread, and the whole path. Its tolerance is on squares."""
+    return {"tol": tol * 1e-4, "irls_tol": tol * 1e-4, "early_exit": False, "progress_bar": False, "n_threads": 1}

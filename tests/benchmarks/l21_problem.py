@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 import scipy.special
-from harness import time_to_accuracy
+from harness import adelie_options, time_to_accuracy
 
 
 @dataclass
@@ -65,11 +65,7 @@ def main(folder):
             intercept=problem.multinomial,
             penalty=np.ones(d),
             lmda_path=problem.alphas / (n * r * (1 if problem.multinomial else 2)),
-            tol=tol * 1e-4,
-            irls_tol=tol * 1e-4,
-            early_exit=False,
-            progress_bar=False,
-            n_threads=1,
+            **adelie_options(tol),
         )
 
     def objectives(state):

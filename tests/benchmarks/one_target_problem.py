@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from harness import time_to_accuracy
+from harness import adelie_options, time_to_accuracy
 
 GROUP_SIZE = 10
 SQUARED_MODELS = ("lasso", "elastic-net", "group-lasso")
@@ -179,11 +179,7 @@ def main(folder):
             alpha=problem.l1_ratio,
             intercept=problem.model != "cox",
             lmda_path=problem.mean_loss_alphas,
-            tol=tol * 1e-4,
-            irls_tol=tol * 1e-4,
-            early_exit=False,
-            progress_bar=False,
-            n_threads=1,
+            **adelie_options(tol),
         )
 
     def objectives(state):

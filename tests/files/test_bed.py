@@ -51,6 +51,11 @@ def test_zero_is_a_value_of_a_quantitative_phenotype(tmp_path):
     assert load(write_bed(tmp_path, [0, -9, *AGES[2:]])).y.tolist() == [0, *AGES[2:]]
 
 
+def test_minus_nine_is_a_missing_covariate(tmp_path):
+    dataset = load(write_bed(tmp_path), labels=write_table(tmp_path, age=[-9, *AGES[1:]]), adjust="age")
+    np.testing.assert_array_equal(dataset.covariates["age"], [np.nan, *AGES[1:]])
+
+
 @pytest.mark.parametrize("first", ["FID", "#FID"])
 def test_a_second_table_gives_covariates_or_the_phenotype(tmp_path, first):
     bed = write_bed(tmp_path)

@@ -205,3 +205,19 @@ def test_the_gram_store_makes_one_copy_of_a_tall_matrix():
     tracemalloc.stop()
     assert peak < 1.5 * tall.nbytes
     np.testing.assert_allclose(gram, (tall.T @ tall)[::-1, ::-1])
+
+
+def test_a_weak_ridge_under_the_squared_hinge_takes_few_steps_on_wide_data():
+    solution = solve(*problems.classes(60, 1500), loss="squared_hinge", sparsity="none", regularizers=["ridge"])
+    assert solution.n_iter <= 6
+
+
+def test_multipliers_take_over_from_hard_newton_steps_on_tall_data():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((300, 80)) + 2 * random.standard_normal((300, 1))
+    y = (X[:, :10] @ random.standard_normal((10, 6)) > 4).astype(int)
+    model = {"loss": "squared_hinge", "sparsity": "none", "regularizers": [{"name": "ridge", "strength": 0.01}]}
+    solution = solve(X, y, **model)
+    assert {"newton-iterative", "admm-features"} == set(solution.methods)
+    newton = solve(X, y, solver={"name": "fast", "avoid": ["admm-features", "admm-samples"]}, **model)
+    assert solution.objective == pytest.approx(newton.objective, rel=1e-3)

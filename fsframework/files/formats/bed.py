@@ -9,7 +9,7 @@ import pandas as pd
 
 from fsframework.base.errors import InputError
 from fsframework.files.formats.libraries import guarded, optional
-from fsframework.files.formats.plink import PHENOTYPE, SAMPLE_COLUMNS, without_missing_codes
+from fsframework.files.formats.plink import MISSING, PHENOTYPE, SAMPLE_COLUMNS, without_missing_codes
 from fsframework.files.names import counted, numbered_apart
 from fsframework.files.request import Request
 from fsframework.files.tables.feature_block import FeatureBlock
@@ -37,7 +37,9 @@ def read(path: Path, request: Request) -> Table:
     table = Table(_typed(samples), path.name, path, notes, "sample", sample_column="IID", matrix=matrix)
     if not table.frame[PHENOTYPE].dropna().eq(0).all():
         table.target = (PHENOTYPE,)
-    return replace(table, family_column="FID", other_paths=[fam, bim], recode_target=without_missing_codes)
+    return replace(
+        table, family_column="FID", other_paths=[fam, bim], recode_target=without_missing_codes, missing_code=MISSING
+    )
 
 
 def _lines(path: Path, names: list[str], bed: Path, request: Request) -> Any:

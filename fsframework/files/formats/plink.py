@@ -9,7 +9,7 @@ from fsframework.files.tables.table import Table
 
 PHENOTYPE = "PHENOTYPE"
 SAMPLE_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", PHENOTYPE]
-_NO_PHENOTYPE = -9
+MISSING = -9
 
 
 def with_plink_roles(table: Table, request: Request) -> Table:
@@ -21,10 +21,11 @@ def with_plink_roles(table: Table, request: Request) -> Table:
     unused = [name for name in ["PAT", "MAT", *[PHENOTYPE] * (not is_target)] if folded(name) not in named]
     table.notes.append(f"Read {table.source} as PLINK's table, and left out {listed(unused) or 'nothing'}.")
     frame = table.frame.assign(**{PHENOTYPE: without_missing_codes(table.frame[PHENOTYPE])})
-    return replace(table, frame=frame.drop(columns=unused), target=(PHENOTYPE,) * is_target, sample_column="IID")
+    table = replace(table, frame=frame.drop(columns=unused), target=(PHENOTYPE,) * is_target, sample_column="IID")
+    return replace(table, recode_target=without_missing_codes, missing_code=MISSING)
 
 
 def without_missing_codes(phenotype: Any) -> Any:
     """A column with NaN for -9. With controls as 1 and cases as 2, a 0 is missing too."""
-    are_cases = phenotype.dropna().isin([_NO_PHENOTYPE, 0, 1, 2]).all() and (phenotype == 2).any()
-    return phenotype.mask(phenotype.isin([_NO_PHENOTYPE, *[0] * bool(are_cases)]))
+    are_cases = phenotype.dropna().isin([MISSING, 0, 1, 2]).all() and (phenotype == 2).any()
+    return phenotype.mask(phenotype.isin([MISSING, *[0] * bool(are_cases)]))

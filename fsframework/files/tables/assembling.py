@@ -152,7 +152,13 @@ def _holder(tables: list[Table], name: str) -> Table:
 
 
 def _read_covariates(tables: list[Table], names: list[str], categorical: set[str], notes: list[str]) -> Any:
-    columns = [read_covariate(_holder(tables, name), name, name in categorical, notes) for name in names]
+    columns, code = [], tables[0].missing_code
+    for name in names:
+        holder = _holder(tables, name)
+        if code is not None and (is_coded := holder.frame[name].isin([code, str(code)])).any():
+            notes.append(f"Read {code} in the covariate {name!r} as missing, as the format has it.")
+            holder = replace(holder, frame=holder.frame.assign(**{name: holder.frame[name].mask(is_coded)}))
+        columns.append(read_covariate(holder, name, name in categorical, notes))
     notes.append(f"Adjusting for {listed(names)}, which do not count as features.")
     return pd.concat([column.reset_index(drop=True) for column in columns], axis=1)
 

@@ -29,7 +29,7 @@ class Table:
     are not in the frame, and ``other_paths`` any further files that were read. ``was_transposed`` says that the
     reader has already made each sample a row. Without ``has_names``, the columns are named by their positions.
     ``family_column`` never names samples. ``recode_target`` applies the format's conventions to a target column of a
-    second table.
+    second table, and ``missing_code`` stands for an empty cell in any covariate.
     """
 
     frame: Any
@@ -49,6 +49,7 @@ class Table:
     was_transposed: bool = False
     has_names: bool = True
     recode_target: Callable[[Any], Any] | None = None
+    missing_code: int | None = None
 
     def place(self, row: Any, column: str) -> str:
         """Where a cell stands in the file."""
