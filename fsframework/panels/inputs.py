@@ -15,6 +15,7 @@ from fsframework.data.preparing import with_codes_as_categories
 from fsframework.data.survival import RiskSets
 from fsframework.data.targets import Targets
 from fsframework.data.validation import counted_rows
+from fsframework.matrix.lazy_array import as_array
 from fsframework.runtime.memory import require_memory
 from fsframework.terms.base import are_counts, walk
 from fsframework.terms.loss import Loss
@@ -90,7 +91,7 @@ class Scaling(NamedTuple):
         """The columns after the first ``n_features`` are covariates, of which every level counts."""
         weights, Y = relative_weights(targets), plain_targets(targets)
         encoding = Encoding.of(table, weights, unpooled=range(n_features, table.shape[1]))
-        values = encoding.apply(table).values
+        values = as_array(encoding.apply(table).values)
         tame = clipped(values, weights)
         tame = np.where(_relevance(values, Y, weights) > _relevance(tame, Y, weights), values, tame)
         lows, highs = tame.min(axis=0), tame.max(axis=0)
@@ -103,7 +104,7 @@ class Scaling(NamedTuple):
 
     def z_scores(self, table: Features) -> Array:
         return np.asarray(
-            (self.encoding.apply(table).values.clip(self.lows, self.highs) - self.means) / self.deviations
+            (as_array(self.encoding.apply(table).values).clip(self.lows, self.highs) - self.means) / self.deviations
         )
 
 

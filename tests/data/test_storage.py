@@ -82,3 +82,13 @@ def test_preparing_a_training_set_copies_no_cells(dtype, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.size
+
+
+def test_a_panel_chooses_k_on_columns_that_are_read_in_place(request):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((60, 8)).astype(np.float32)
+    y = X[:, 0] - X[:, 1] + 0.1 * random.standard_normal(60)
+    expected = FeatureSelector("auto", {"name": "hsic"}).fit(X, y).selected_
+    request.getfixturevalue("nothing_is_copied")
+    assert FeatureSelector("auto", {"name": "hsic"}).fit(X, y).selected_.tolist() == expected.tolist()
+    assert set(expected) == {0, 1}

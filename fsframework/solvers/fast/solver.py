@@ -52,7 +52,7 @@ class FastSolver(Solver):
             return proposal
         point, experience, watch = _first_point(objective, start), Experience(), StallWatch()
         history, methods = [], list[str]()
-        if proposal:
+        if proposal and proposal.n_iter:
             history += [(point.value, point.residual)] if self.record_history else []
             point, methods = Point.at(objective, proposal.weights, proposal.intercept), ["lasso"]
         with progress("Solving") as advance:

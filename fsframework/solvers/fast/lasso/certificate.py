@@ -79,7 +79,7 @@ def verdicts(
     return found
 
 
-def solution_of(lasso: Lasso, verdict: Verdict, converged: bool) -> Solution:
+def solution_of(lasso: Lasso, verdict: Verdict, converged: bool, n_iter: int = 1) -> Solution:
     fit, direction = lasso.fit, lasso.direction
     alpha, rows, weights, offset, scores = verdict.guess
     W = np.zeros((fit.X.shape[1], len(direction)))
@@ -87,7 +87,7 @@ def solution_of(lasso: Lasso, verdict: Verdict, converged: bool) -> Solution:
         column[rows] = factor * weights
     intercept = lasso.middle + (offset - fit.column_means[rows] @ weights) * direction
     value = fit.value(lasso.predictions(scores)) + verdict.charge
-    return Solution(W, intercept, value, verdict.residual, converged, 1, alpha, methods=["lasso"])
+    return Solution(W, intercept, value, verdict.residual, converged, n_iter, alpha, methods=["lasso"] * n_iter)
 
 
 def remember(lasso: Lasso, verdict: Verdict, solution: Solution) -> None:

@@ -44,6 +44,7 @@ class _Tracker:
         self._lasso, self._loss, self._start, self._tol = lasso, loss, start, tol
         self._columns = SparseColumns(X) if X.is_sparse else DenseColumns(X, dtype)
         self._hessian: Hessian | None = None
+        self._has_stepped = False
         self._members = np.empty(0, dtype=np.intp)  # the rows of W in its Gram matrix
         self._positions = np.empty(X.shape[1], dtype=np.intp)  # of the watched rows among themselves
         weights, offset = model.W[model.support] @ direction, float(model.offset @ direction)
@@ -60,7 +61,7 @@ class _Tracker:
             while window and aim < tol and window[0].residual <= tol:
                 verdict, alphas, n_passes, n_misses = window.pop(0), alphas[1:], 0, 0
                 self._move_to(verdict.guess)
-                solution = solution_of(lasso, verdict, converged=True)
+                solution = solution_of(lasso, verdict, converged=True, n_iter=int(self._has_stepped))
                 if not alphas:
                     remember(lasso, verdict, solution)
                 yield solution
@@ -104,6 +105,7 @@ class _Tracker:
         setting = Setting(aim, n_left, fit.curvature_at_zero, ignores_shifts(lasso.objective))
         end = follow(path, setting, lines, hessian, watch.penalty, self._loss)
         self._members = rows[hessian.members[: hessian.tally[0]["n_members"]]]
+        self._has_stepped = hessian.tally[0]["sweeps"] > 0
         _, weights, intercepts, scores = (part[2 : end + 1] for part in path)
         offsets = (intercepts + weights @ lines.centers) * fit.has_intercept
         if aim < self._tol:  # a rougher guess only serves to choose the next watch
