@@ -19,6 +19,7 @@ ROUTES = {
     "splitting-features": (TALL, {}, []),
     "splitting-samples": (WIDE, {"alpha": 1}, []),
     "newton-iterative": (TALL, RIDGE | {"loss": "logistic"}, []),
+    "newton-samples": (WIDE, RIDGE | {"loss": "logistic", "fit_intercept": True}, []),
     "newton-splitting": (TALL, RIDGE | {"loss": "logistic", "nonnegative": True}, []),
     "sweeps-gram": (TALL, {}, ["splitting-features"]),
     "sweeps-dense": (TALL, {"loss": "logistic"}, []),

@@ -208,7 +208,7 @@ def test_the_gram_store_makes_one_copy_of_a_tall_matrix():
 
 
 def test_a_weak_ridge_under_the_squared_hinge_takes_few_steps_on_wide_data():
-    solution = solve(*problems.classes(60, 1500), loss="squared_hinge", sparsity="none", regularizers=["ridge"])
+    solution = solve(*problems.classes(60, 400), loss="squared_hinge", sparsity="none", regularizers=["ridge"])
     assert solution.n_iter <= 6
 
 

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from math import inf
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from fsframework.base.aliases import Array
 from fsframework.problem.objective import Objective
 
@@ -16,6 +18,7 @@ Method = Literal[
     "splitting-samples",
     "newton-iterative",
     "newton-splitting",
+    "newton-samples",
     "sweeps-gram",
     "sweeps-dense",
     "sweeps-sparse",
@@ -31,6 +34,7 @@ ADMM_METHODS: tuple[Method, ...] = ("admm-features", "admm-samples", "admm-itera
 LARGEST_DIRECT, LARGEST_GRAM, LARGEST_RENEWED = 5000, 8000, 4000
 _TRIAL_SHARE, _EASY_DENSE_ROUNDS = 0.5, 20  # dense sweeps get this share of splitting's time, if that allows so many
 _EASY_CONJUGATE_GRADIENTS = 50  # in one Newton step
+_FEW_SAMPLES, _WIDE = 600, 8  # up to which, and from so many columns for each, X X' costs less than conjugate gradients
 _ALWAYS_DIRECT = 1000  # features up to which a direct solve is taken for its accuracy alone
 _NEGLIGIBLE_WORK = 1e8  # operations
 _TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of two operations for an entry
@@ -100,6 +104,16 @@ def suits_the_lasso_route(objective: Objective, n_alphas: int) -> bool:
     (n, d), X = objective.fit.X.shape, objective.fit.X
     on_the_gram_matrix, on_the_columns = n * d * d / 45 + 7e5 * n_alphas, n * (0.25 * d + 30) * n_alphas
     return X.is_sparse or not objective.loss.quadratic or 2 * d > n or on_the_columns < on_the_gram_matrix
+
+
+def suits_the_samples(objective: Objective) -> bool:
+    """Whether X is wide, the loss is not quadratic, and the only other terms are ridges that see all rows."""
+    n, m, ridges = objective.data.n_samples, np.count_nonzero(objective.free), objective.regularizers
+    are_ridges = 0 < len(ridges) == sum(form.is_ridge and term.is_built_in for term, form in objective.forms)
+    if not (are_ridges and objective.is_smooth and objective.loss.is_built_in) or objective.loss.quadratic:
+        return False
+    is_wide = n <= _FEW_SAMPLES and m >= _WIDE * n and not objective.fit.X.is_sparse
+    return bool(is_wide and not any(len(objective.hidden_from(term)) for term in ridges))
 
 
 def trial_rounds(situation: Situation, avoid: Collection[Method]) -> float:

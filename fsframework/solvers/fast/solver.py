@@ -17,6 +17,7 @@ from fsframework.solvers.fast.choice import (
     Situation,
     choose_method,
     suits_the_lasso_route,
+    suits_the_samples,
     trial_rounds,
 )
 from fsframework.solvers.fast.experience import Experience
@@ -25,11 +26,13 @@ from fsframework.solvers.fast.lasso.problem import Lasso
 from fsframework.solvers.fast.linear import linear_method
 from fsframework.solvers.fast.stalls import Stalled, StallWatch
 from fsframework.solvers.fast.steps import admm_step, full_newton_steps, linear_solution, model_step
+from fsframework.solvers.fast.through_samples import solve_through_samples
 from fsframework.solvers.fast.working_set import choose_working_set
 from fsframework.solvers.reference.solver import CvxpySolver
 
 _WEAK_PULL, _LEAST_AIM = 100, 1e-9  # see `_aim`
 _SETBACKS_BEFORE_GROWING = 2
+_OF_TOL_ON_COMPONENTS = 0.1
 _TRACE = 0.3  # of the tolerance
 _FAR_OFF = 100  # times the loss of constant predictions
 
@@ -64,6 +67,9 @@ class FastSolver(Solver):
                     break
                 if not methods and (method := linear_method(objective, np.flatnonzero(objective.free), self.avoid)):
                     point = linear_solution(point, method, self.tol)
+                elif not methods and "newton-samples" not in self.avoid and suits_the_samples(objective):
+                    on_components = FastSolver(tol=_OF_TOL_ON_COMPONENTS * self.tol, avoid=self.avoid)
+                    point, method = solve_through_samples(point, on_components.minimize), "newton-samples"
                 else:
                     point, method = self._iterate(point, aim, experience)
                 methods.append(method)
