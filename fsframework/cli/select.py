@@ -122,7 +122,8 @@ def _model(
     if arguments.target and procedure.task == "multilabel":  # a column of text has become several labels
         names["y"] = arguments.target
     try:
-        return Panel.of_rows(*rows, selection.selected, procedure.stages, arguments.class_weight, names).model
+        stages, class_weight = procedure.stages, arguments.class_weight
+        return Panel.of_rows(*rows, selection.selected, stages, class_weight, names, dataset.alleles).model
     except InputError as error:
         inputs.note("Warning: The result holds no model. %s", error)
         return None

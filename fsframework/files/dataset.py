@@ -47,6 +47,8 @@ class Dataset:
         Whether the file names its features, or they are named by their places or by svmlight's indices.
     repeated_ids : list of str
         The columns that seem to name a patient, and give one several rows.
+    alleles : dict
+        For each variant of a .bed file, the allele that is counted and the other one.
     """
 
     X: Any = field(repr=False)
@@ -63,6 +65,7 @@ class Dataset:
     offset: Any = field(default=None, repr=False)
     naming: str = field(default="given", repr=False)
     repeated_ids: list[str] = field(default_factory=list, repr=False)
+    alleles: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))

@@ -1,7 +1,7 @@
 """Read only some named columns of new samples, whose target may be absent."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
@@ -29,12 +29,14 @@ class Samples:
     """Tables whose rows correspond, and a name for each row.
 
     ``y`` is the target of a format that has its own. ``n_unnamed`` counts the columns if they go by position.
+    ``alleles`` is as in `Dataset`.
     """
 
     tables: list[Table]
     index: Any
     y: Any = None
     n_unnamed: int | None = None
+    alleles: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def source(self) -> str:
@@ -92,7 +94,8 @@ def read_samples(source: Any, wanted: list[str], **options: Any) -> Samples:
     named = set(map(folded, wanted))
     index = sample_index(source, [name for name in identifier_columns(source) if folded(name) not in named])
     tables = [_with_matrix_columns(source, named), *filter(None, [label_table])]
-    return Samples(tables, index, n_unnamed=None if source.has_names else source.frame.shape[1])
+    n_unnamed = None if source.has_names else source.frame.shape[1]
+    return Samples(tables, index, None, n_unnamed, source.matrix.alleles if source.matrix else {})
 
 
 def _has_features_in_rows(table: Table, wanted: list[str]) -> bool:
@@ -120,7 +123,7 @@ def _of_dataset(dataset: Dataset, wanted: list[str]) -> Samples:
     if dataset.naming == "indices":  # an index that no line uses is a column of zeros
         frame = frame.assign(**{name: 0.0 for name in wanted if name not in frame and UNNAMED.fullmatch(name)})
     n_unnamed = len(dataset.feature_names) if dataset.naming == "positions" else None
-    return Samples(_of_frame(frame, dataset.name).tables, dataset.y.index, dataset.y, n_unnamed)
+    return Samples(_of_frame(frame, dataset.name).tables, dataset.y.index, dataset.y, n_unnamed, dataset.alleles)
 
 
 def _of_array(X: Any, wanted: list[str]) -> Samples:

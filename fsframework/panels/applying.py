@@ -14,6 +14,7 @@ from fsframework.data.validation import group_numbers, require_same_index
 from fsframework.files.names import counted, listed
 from fsframework.files.new_samples import Samples, read_samples
 from fsframework.files.tables.assembling import read_groups
+from fsframework.panels.alleles import count_as_trained
 from fsframework.panels.matching import as_targets, input_columns, observed
 from fsframework.panels.model import Model
 from fsframework.panels.panel import Panel, names_of
@@ -63,6 +64,7 @@ def apply(panel: Any, X: Any, y: Any = None, *, groups: Any = None, **options: A
         layer = options.get("layer") or model.layer
         options["layer"] = None if layer == "X" else layer
     samples = read_samples(X, [*(each.name for each in model.inputs), *target, *grouping], **options)
+    count_as_trained(model.alleles, samples)
     values = model.predict(input_columns(model, samples), len(samples.index))
     predictions = _prediction_table(model, values).set_axis(samples.index)
     applied = Applied(predictions, notes=[f"Predicted {counted(len(values), 'sample')} of {samples.source}."])

@@ -63,7 +63,7 @@ class Category(_Plain):
 class Model(_Plain):
     """``outputs`` names the classes, labels or targets. ``target`` and ``groups`` name columns of the training file.
 
-    ``n_unnamed`` counts that file's columns if they went by position.
+    ``n_unnamed`` counts that file's columns if they went by position. ``alleles`` is as in `Dataset`.
     """
 
     task: Task
@@ -76,6 +76,7 @@ class Model(_Plain):
     layer: str | None = None
     n_unnamed: int | None = None
     has_class_weights: bool = False
+    alleles: dict[str, Annotated[tuple[str, str], Field(strict=False)]] = {}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -48,7 +48,7 @@ class Panel:
         stages = selector.stages() if hasattr(selector, "stages") else []
         given = vars(X) if isinstance(X, Dataset) else {"y": y, **by_row}
         names = {role: names_of(given.get(role)) for role in ("y", "groups", "offset", "layer")}
-        return cls.of_rows(features, targets, selected, stages, class_weight, names)
+        return cls.of_rows(features, targets, selected, stages, class_weight, names, given.get("alleles", {}))
 
     @classmethod
     def of_rows(
@@ -59,6 +59,7 @@ class Panel:
         stages: Any,
         class_weight: Any,
         names: dict[str, list[str]],
+        alleles: dict[str, tuple[str, str]],
     ) -> Panel:
         """`fit` on rows that have been checked. ``names`` has those of "y", "groups", "offset" and "layer"."""
         features, targets = panel_rows(features, targets.weighted(class_weight=class_weight))
@@ -73,6 +74,7 @@ class Panel:
         context["layer"] = next(iter(names["layer"]), None)
         n_unnamed = _n_unnamed(features.names, [name for each in names.values() for name in each])
         update = {**context, "n_unnamed": n_unnamed, "has_class_weights": class_weight is not None}
+        update["alleles"] = {each.name: alleles[each.name] for each in inputs if each.name in alleles}
         return cls([features.names[j] for j in selected], model.model_copy(update=update))
 
     @classmethod

@@ -1,6 +1,8 @@
 """Functions of terms that compiled code calls by their address, whether they are compiled or plain Python."""
 
 import ctypes
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -69,8 +71,21 @@ def addresses_of(kind: Any, *functions: Callable[..., float]) -> Iterator[list[i
 
         return kind(call)
 
-    callbacks = [guarded(function) for function in functions]
-    yield [ctypes.cast(callback, _POINTER).value or 0 for callback in callbacks]
+    def keep_an_interrupt(report: Any) -> None:
+        """One that arrives in compiled code is raised as a callback begins, before its guard does."""
+        if isinstance(report.exc_value, KeyboardInterrupt):
+            raised.append(report.exc_value)
+        else:
+            usual_hook(report)
+
+    callbacks, usual_hook = [guarded(function) for function in functions], sys.unraisablehook
+    if is_main := threading.current_thread() is threading.main_thread():
+        sys.unraisablehook = keep_an_interrupt
+    try:
+        yield [ctypes.cast(callback, _POINTER).value or 0 for callback in callbacks]
+    finally:
+        if is_main:
+            sys.unraisablehook = usual_hook
     if raised:
         raise raised[0]
 

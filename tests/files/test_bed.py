@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from fsframework import FeatureSelector, InputError, evaluate, load, solve_path
+from fsframework import FeatureSelector, InputError, Panel, apply, evaluate, load, solve_path
 from fsframework.data.encoding import encoded
 from fsframework.files import limits
 
@@ -20,12 +20,12 @@ SAMPLES = [f"{i:03}" for i in range(N)]
 AGES = RANDOM.normal(50, 9, N).round(1)
 
 
-def write_bed(folder, phenotype=STATUS):
+def write_bed(folder, phenotype=STATUS, calls=CALLS, alleles="A\tG"):
     """Two bits for each call, from the lowest on: 00 for two of the first allele, 01 missing, 10 one and 11 none."""
-    codes = np.select([CALLS == 2, CALLS == 1, CALLS == 0], [0, 2, 3], 1).T
+    codes = np.select([calls == 2, calls == 1, calls == 0], [0, 2, 3], 1).T
     packed = np.pad(codes, [(0, 0), (0, -N % 4)]).reshape(D, -1, 4) @ [1, 4, 16, 64]
     (folder / "x.bed").write_bytes(bytes([0x6C, 0x1B, 1]) + packed.astype(np.uint8).tobytes())
-    (folder / "x.bim").write_text("".join(f"1\t{name}\t0\t{100 + j}\tA\tG\n" for j, name in enumerate(IDS)))
+    (folder / "x.bim").write_text("".join(f"1\t{name}\t0\t{100 + j}\t{alleles}\n" for j, name in enumerate(IDS)))
     lines = (f"f{i // 2} {SAMPLES[i]} 0 0 {i % 3} {phenotype[i]}\n" for i in range(N))
     (folder / "x.fam").write_text("".join(lines))
     return folder / "x.bed"
@@ -132,3 +132,15 @@ def test_the_command_line_selects_variants_and_applies_their_model(tmp_path, cli
     code, output, notes = cli("apply", result, bed, "--labels", tmp_path / "more.txt")
     assert code == 0, notes
     assert SAMPLES[-1] in output
+
+
+def test_a_panel_counts_the_allele_that_it_was_fitted_on(tmp_path, cli):
+    bed, result = write_bed(tmp_path), tmp_path / "result.json"
+    cli("select", bed, "-k", 1, "--output", result)
+    expected = apply(result, bed).predictions
+    (other := tmp_path / "other").mkdir()
+    swapped = write_bed(other, calls=2 - CALLS, alleles="G\tA")
+    pd.testing.assert_frame_equal(apply(result, swapped).predictions, expected)
+    pd.testing.assert_frame_equal(apply(Panel.fit(["rs3"], load(bed)), load(swapped)).predictions, expected)
+    with pytest.raises(InputError, match="'rs3' has the alleles T/C in x.bed, but the panel was fitted on A/G"):
+        apply(result, write_bed(other, alleles="T\tC"))

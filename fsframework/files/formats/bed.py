@@ -33,7 +33,13 @@ def read(path: Path, request: Request) -> Table:
     with guarded(path, f"a PLINK file of {counted(n, 'sample')} and {counted(d, 'variant')}"):
         calls = bed_reader.open_bed(path, iid_count=n, sid_count=d).read(dtype="int8", num_threads=thread_count())
     notes.append(f"Each feature counts the first allele of a variant in {bim.name}.")
-    matrix = FeatureBlock(LazyArray.of(calls, least=0.0), _variant_names(variants, notes), samples.index)
+    names, pairs = (
+        _variant_names(variants, notes),
+        zip(variants["first allele"], variants["second allele"], strict=True),
+    )
+    matrix = FeatureBlock(
+        LazyArray.of(calls, least=0.0), names, samples.index, alleles=dict(zip(names, pairs, strict=True))
+    )
     table = Table(_typed(samples), path.name, path, notes, "sample", sample_column="IID", matrix=matrix)
     if not table.frame[PHENOTYPE].dropna().eq(0).all():
         table.target = (PHENOTYPE,)

@@ -93,6 +93,7 @@ def assemble(table: Table, request: Request, labels: Table | None = None) -> Dat
         covariates=_read_covariates(tables, adjusted, categorical, notes).set_axis(index) if adjusted else None,
         offset=as_numbers(_holder(tables, offset[0]), offset[0], required=True).set_axis(index) if offset else None,
         repeated_ids=[name for part in tables for name in repeated_patients(part) if name not in named],
+        alleles=table.matrix.alleles if table.matrix else {},
     )
 
 

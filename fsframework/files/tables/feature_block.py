@@ -1,7 +1,7 @@
 """Features that a file holds as one matrix, beside the columns of its table."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,14 @@ class FeatureBlock:
     """Numbers, dense, sparse or lazy, with a name for each column and the table's row number for each row.
 
     If the table's columns can be features too, the matrix is sparse and ``order`` lists the columns of both
-    as they stand in the file. Otherwise the table only describes the samples.
+    as they stand in the file. Otherwise the table only describes the samples. ``alleles`` is as in `Dataset`.
     """
 
     values: Any
     names: list[str]
     rows: Any
     order: list[str] | None = None
+    alleles: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def features(self, others: Any, ignored: Collection[str], source: str, row_word: str) -> tuple[Any, list[str]]:
         """X and its names, for the rows of the frame ``others`` and together with its columns."""

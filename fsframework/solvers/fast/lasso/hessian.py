@@ -16,7 +16,8 @@ from fsframework.solvers.fast.lasso.problem import Penalty
 # Measured nanoseconds: in a sweep, for a byte of a dense line or of the Gram matrix, and for a sparse entry.
 _LINE_BYTE, _GRAM_BYTE, _SPARSE_ENTRY = 0.035, 0.02, 1.8
 _ROW, _SAMPLE = 25.0, 25.0  # for a row in a sweep, and for a sample in a Newton step
-_OVERHEAD, _FACTORISATION, _NEWTON_STEPS = 3e6, 0.015, 50  # of the general solver, which takes over hard problems
+# The general solver takes over hard problems. Under most losses that are not quadratic, it has only sweeps to offer.
+_OVERHEAD, _FACTORISATION, _EXACT_NEWTON_STEPS, _NEWTON_STEPS = 3e6, 0.015, 4, 50
 _PRODUCT = 0.35  # of a line's time in a sweep, for each entry of the Gram matrix
 _STEPS_OF_A_GRAM, _STEPS_OF_AN_EXTENSION = 8, 3  # within which it must pay for itself
 _SAMPLES_FOR_A_ROW = 20  # from which on a bound on the Hessian is close enough to it to be worth a Gram matrix
@@ -139,9 +140,8 @@ def prepare(hessian: Hessian, lines: Lines, loss: LossSlopes, rows: Array, steps
     saving = steps * (tally.sweeps * (on_lines - on_gram) - on_lines / 2)
     tally.spent += _SAMPLE * lines.length + on_lines
     side = min(m, lines.length)
-    tally.patience = (_OVERHEAD + _FACTORISATION * side * max(n_entries, side * side)) * (
-        _NEWTON_STEPS if loss.address else 1
-    )
+    factorisations = 1 if not loss.address else _EXACT_NEWTON_STEPS if loss.joins_samples else _NEWTON_STEPS
+    tally.patience = factorisations * (_OVERHEAD + _FACTORISATION * side * max(n_entries, side * side))
     if may_form and saving > whole_gram * (1 - (1 - n_new / m) ** 2):
         _extend_gram(hessian, lines, rows)
         tally.renewal = whole_gram

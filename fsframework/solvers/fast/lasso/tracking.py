@@ -72,7 +72,8 @@ class _Tracker:
             if not np.isfinite(failed.residual):
                 return
             if (has_stalled and len(window) == 1) or n_passes == _MOST_PASSES or n_misses == _MOST_MISSES:
-                yield solution_of(lasso, failed, converged=False)
+                if lasso.fit.loss.quadratic:  # splitting gains from this start, but other sweeps would stall there too
+                    yield solution_of(lasso, failed, converged=False)
                 return
             self._move_to(failed.guess)
             pulls = np.fmax(pulls, failed.pulls)
