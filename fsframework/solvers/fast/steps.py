@@ -36,7 +36,8 @@ def model_step(
     if not objective.loss.quadratic:
         proposal, model_held = _line_search(point, proposal)
         experience.after_a_line_search(model_held)
-        proposal = _lengthened(point, proposal) if model_held and not objective.sparsity.convex else proposal
+        if model_held and not (objective.sparsity.convex or objective.regularizers):
+            proposal = _lengthened(point, proposal)
     # A second step with the same Hessian costs less than the pass over X that would ask for it.
     if method == "splitting-features" and not objective.loss.quadratic and model_held and is_complete:
         nearby = subproblem.around(proposal)

@@ -22,7 +22,7 @@ from fsframework.solvers.fast.lasso.hessian import Hessian
 from fsframework.solvers.fast.lasso.loss_slopes import LossSlopes, loss_slopes
 from fsframework.solvers.fast.lasso.newton import Path, Setting, follow
 from fsframework.solvers.fast.lasso.problem import Lasso, ignores_shifts
-from fsframework.solvers.fast.lasso.watching import Watch, choose_watch
+from fsframework.solvers.fast.lasso.watching import Watch, choose_watch, pulls_decay
 
 _OF_TOL = 0.9  # which leaves room for rounding
 _OF_THE_LEFT_OUT = 0.05  # of their violation
@@ -52,11 +52,14 @@ class _Tracker:
 
     def solutions(self, alphas: list[float]) -> Iterator[Solution]:
         lasso, tol, pulls, n_passes, n_misses = self._lasso, self._tol, self._first_pulls(), 0, 0
+        decay = 0.0
         while alphas:
             held = np.concatenate([self._before.rows, self._last.rows, self._members])
-            watch = choose_watch(lasso, pulls, held, alphas)
+            watch = choose_watch(lasso, pulls, held, alphas, decay)
             aim = max(_OF_TOL * tol / 2**n_misses, _OF_THE_LEFT_OUT * watch.left_out)
             window, has_stalled = self._solve(watch, aim, len(alphas))
+            if self._last.alpha > window[-1].guess.alpha:
+                decay = pulls_decay(pulls, window[-1].pulls, window[-1].guess.alpha / self._last.alpha)
             n_passes, pulls = n_passes + 1, window[-1].pulls
             while window and aim < tol and window[0].residual <= tol:
                 verdict, alphas, n_passes, n_misses = window.pop(0), alphas[1:], 0, 0

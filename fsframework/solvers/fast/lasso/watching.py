@@ -10,6 +10,7 @@ from fsframework.solvers.fast.lasso.problem import Lasso, Penalty
 _WINDOW = 8  # alphas that one pass over X certifies
 # A group is needed for an alpha if it would enter at the first share of it, and welcome at the second.
 _NEEDED, _WELCOME = 0.9, 0.8
+_COUNTED_ON = 0.7
 _FEWEST, _FOR_AN_ACTIVE_ROW = 100, 2.5  # rows
 # More columns are cheap to watch beside a pass over X: a share of them, and of the entries that its overhead is worth.
 _CHEAP_SHARE, _OVERHEAD, _MOST_CHEAP_ENTRIES = 1 / 10, 3e5, 1 << 23
@@ -28,13 +29,17 @@ class Watch(NamedTuple):
     left_out: float
 
 
-def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float]) -> Watch:
-    """From the squared length of each group's gradient. The groups of some ``held`` rows stay."""
+def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float], decay: float) -> Watch:
+    """From the squared length of each group's gradient. The groups of some ``held`` rows stay.
+
+    As the fit improves, the gradients shrink like alpha to the power ``decay``. Part of that is counted on.
+    """
     d, sizes, penalty = len(lasso.order), lasso.sizes, lasso.penalty
-    window = alphas[:_WINDOW]
+    window = np.array(alphas[:_WINDOW])
+    levels = window * (window[0] / window) ** (_COUNTED_ON * decay)  # what each alpha is worth in today's gradients
     is_held = penalty.weights == 0
     is_held[lasso.groups_of(held)] = True
-    is_wanted = pulls >= (_WELCOME * window[-1] * penalty.weights) ** 2
+    is_wanted = pulls >= (_WELCOME * levels[-1] * penalty.weights) ** 2
     held, others = (np.flatnonzero(mask & (penalty.steps > 0)) for mask in (is_held, is_wanted & ~is_held))
     entering = np.sqrt(pulls[others]) / penalty.weights[others]
     room = (
@@ -48,6 +53,14 @@ def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float]) -
         others, entering = others[best_first], entering[best_first]
         count = np.searchsorted(sizes[others].cumsum() - sizes[others], room)
         others, entering, best_left_out = others[:count], entering[:count], entering[count:].max(initial=0.0)
-    window = [alpha for alpha in window if _NEEDED * alpha > best_left_out] or window[:1]
-    groups = np.sort(np.concatenate([held, others[entering >= _WELCOME * window[-1]]]))
-    return Watch(groups, *lasso.restricted(groups), window, float(best_left_out / window[0] - 1))
+    size = max(int(np.count_nonzero(_NEEDED * levels > best_left_out)), 1)
+    groups = np.sort(np.concatenate([held, others[entering >= _WELCOME * levels[size - 1]]]))
+    return Watch(groups, *lasso.restricted(groups), alphas[:size], float(best_left_out / window[0] - 1))
+
+
+def pulls_decay(first: Array, last: Array, fall: float) -> float:
+    """The power of alpha like which the gradients' lengths have shrunk, while alpha fell by the factor ``fall``."""
+    shrinkage = last.sum() / first.sum() if first.any() else 0.0
+    return (
+        float(np.clip(np.log(shrinkage) / np.log(fall) / 2, 0.0, 1.0)) if 0 < shrinkage < np.inf and fall < 1 else 0.0
+    )
