@@ -63,7 +63,7 @@ def time_to_accuracy(fit, objectives, best, patience=np.inf):
         try:
             with time_limit(2 * patience):
                 result = fit(tol)
-        except TimeoutError:
+        except TimeoutError, SystemError:  # numba turns the first into the second
             return time.perf_counter() - started, False
         elapsed = time.perf_counter() - started
         if np.all(objectives(result) <= np.asarray(best) * (1 + ACCURACY)):
