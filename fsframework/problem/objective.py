@@ -162,6 +162,11 @@ class Objective:
         """The regularizers that are quadratic forms."""
         return [(term, form) for term in self.regularizers if term.is_form and (form := term.form(self.data))]
 
+    @property
+    def has_only_ridges(self) -> bool:
+        """Whether every regularizer, if there is any, is a multiple of ``|W|^2``."""
+        return len(self.forms) == len(self.regularizers) and all(form.is_ridge for _, form in self.forms)
+
     @cached_property
     def general_regularizers(self) -> list[Regularizer]:
         """The regularizers that have neither a quadratic form nor a prox."""

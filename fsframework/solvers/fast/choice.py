@@ -1,4 +1,4 @@
-"""Which inner method runs. This is the only place that decides, and it looks at nothing but shapes and facts."""
+"""Which inner method runs. The choice looks at nothing but shapes and facts."""
 
 from collections.abc import Collection, Iterator
 from math import inf
@@ -35,6 +35,7 @@ LARGEST_DIRECT, LARGEST_GRAM, LARGEST_RENEWED = 5000, 8000, 4000
 _TRIAL_SHARE, _EASY_DENSE_ROUNDS = 0.5, 20  # dense sweeps get this share of splitting's time, if that allows so many
 _EASY_CONJUGATE_GRADIENTS = 50  # in one Newton step
 _FEW_SAMPLES, _WIDE = 600, 8  # up to which, and from so many columns for each, X X' costs less than conjugate gradients
+_GRAM_RATE = 45  # operations that BLAS does in a nanosecond while it forms a Gram matrix
 _ALWAYS_DIRECT = 1000  # features up to which a direct solve is taken for its accuracy alone
 _NEGLIGIBLE_WORK = 1e8  # operations
 _TYPICAL_ITERATIONS = 30  # of conjugate gradients, each with two products of two operations for an entry
@@ -102,14 +103,14 @@ def choose_method(situation: Situation, avoid: Collection[Method] = ()) -> Metho
 def suits_the_lasso_route(objective: Objective, n_alphas: int) -> bool:
     """A long path of a quadratic loss on tall data is quicker on the whole Gram matrix. The costs are nanoseconds."""
     (n, d), X = objective.fit.X.shape, objective.fit.X
-    on_the_gram_matrix, on_the_columns = n * d * d / 45 + 7e5 * n_alphas, n * (0.25 * d + 30) * n_alphas
+    on_the_gram_matrix, on_the_columns = n * d * d / _GRAM_RATE + 7e5 * n_alphas, n * (0.25 * d + 30) * n_alphas
     return X.is_sparse or not objective.loss.quadratic or 2 * d > n or on_the_columns < on_the_gram_matrix
 
 
 def suits_the_samples(objective: Objective) -> bool:
     """Whether X is wide, the loss is not quadratic, and the only other terms are ridges that see all rows."""
     n, m, ridges = objective.data.n_samples, np.count_nonzero(objective.free), objective.regularizers
-    are_ridges = 0 < len(ridges) == sum(form.is_ridge and term.is_built_in for term, form in objective.forms)
+    are_ridges = bool(ridges) and objective.has_only_ridges and all(term.is_built_in for term in ridges)
     if not (are_ridges and objective.is_smooth and objective.loss.is_built_in) or objective.loss.quadratic:
         return False
     is_wide = n <= _FEW_SAMPLES and m >= _WIDE * n and not objective.fit.X.is_sparse
@@ -199,7 +200,7 @@ def sweep_budget(situation: Situation) -> int:
     """The rounds that sweeps on the columns get before splitting takes over. The costs are measured nanoseconds."""
     n, m, entries = situation.n_samples, situation.n_rows, situation.n_entries
     if not situation.is_sparse:
-        gram_matrix, a_round = entries * min(n, m) / 45, entries * (2 + 0.25 * situation.n_targets)
+        gram_matrix, a_round = entries * min(n, m) / _GRAM_RATE, entries * (2 + 0.25 * situation.n_targets)
         return int(_TRIAL_SHARE * gram_matrix / max(a_round, 1))
     vectors = -(-situation.n_targets // VECTOR)
     gram_matrix, factor, rounds = entries * (10 + 0.3 * entries / n), m**3 / 330, m * m * (5 + 2 * vectors)

@@ -78,36 +78,22 @@ class Hessian(NamedTuple):
     def on(cls, lines: Lines, penalty: Penalty, earlier: Hessian | None, members: Array) -> Hessian:
         """For other lines than an earlier one, whose members have these positions among them."""
         m, dtype, squares = len(lines.starts), lines.entries.dtype, np.diff(penalty.bounds) ** 2
-        if earlier is None:
-            tally, samples, vectors = (
-                np.zeros(1, TALLY),
-                np.zeros(lines.length, dtype),
-                np.zeros((4, lines.length), dtype),
-            )
-            gram, tally["spent"] = np.empty((0, 0), dtype), np.inf
-        else:
-            tally, samples, vectors, gram = earlier.tally, earlier.samples, earlier.vectors, earlier.gram
         means, places, kept = np.zeros(m), np.full(m, -1), len(members)
         places[members] = np.arange(kept)
-        if earlier is not None:
+        if earlier is None:
+            tally, gram = np.zeros(1, TALLY), np.empty((0, 0), dtype)
+            samples, vectors = np.zeros(lines.length, dtype), np.zeros((4, lines.length), dtype)
+            tally["spent"] = np.inf  # so that the first step renews it
+        else:
+            tally, samples, vectors, gram = earlier.tally, earlier.samples, earlier.vectors, earlier.gram
             means[members] = earlier.means[earlier.members[:kept]]
         if len(gram) < min(m, lines.length, _LARGEST_GRAM):
             side = min(int(_GROWTH * m), lines.length, _LARGEST_GRAM)
             gram, old = np.empty((side, side), dtype), gram
             gram[:kept, :kept] = old[:kept, :kept]
         blocks, members = np.empty(squares.sum()), np.concatenate([members, np.empty(m - kept, np.intp)])
-        return cls(
-            tally,
-            samples,
-            means,
-            blocks,
-            squares.cumsum() - squares,
-            np.zeros(len(squares)),
-            gram,
-            members,
-            places,
-            vectors,
-        )
+        block_starts, bounds = squares.cumsum() - squares, np.zeros(len(squares))
+        return cls(tally, samples, means, blocks, block_starts, bounds, gram, members, places, vectors)
 
 
 @leaf

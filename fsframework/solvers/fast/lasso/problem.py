@@ -138,8 +138,7 @@ def _has_suitable_terms(objective: Objective) -> bool:
     has_norm = order == 2 or (bool(order) and objective.partition is None)
     if not (has_one_column and has_norm and loss.convex and loss.has_gradient) or objective.nonnegative:
         return False
-    are_forms = len(objective.forms) == len(objective.regularizers)
-    return are_forms and all(form.is_ridge for _, form in objective.forms)
+    return objective.has_only_ridges
 
 
 def _has_suitable_columns(objective: Objective) -> bool:

@@ -10,7 +10,7 @@ from fsframework.solvers.fast.lasso.problem import Lasso, Penalty
 _WINDOW = 8  # alphas that one pass over X certifies
 # A group is needed for an alpha if it would enter at the first share of it, and welcome at the second.
 _NEEDED, _WELCOME = 0.9, 0.8
-_COUNTED_ON = 0.7
+_COUNTED_ON = 0.7  # the share of the gradients' decay that a watch relies on
 _FEWEST, _FOR_AN_ACTIVE_ROW = 100, 2.5  # rows
 # More columns are cheap to watch beside a pass over X: a share of them, and of the entries that its overhead is worth.
 _CHEAP_SHARE, _OVERHEAD, _MOST_CHEAP_ENTRIES = 1 / 10, 3e5, 1 << 23
@@ -42,11 +42,8 @@ def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float], d
     is_wanted = pulls >= (_WELCOME * levels[-1] * penalty.weights) ** 2
     held, others = (np.flatnonzero(mask & (penalty.steps > 0)) for mask in (is_held, is_wanted & ~is_held))
     entering = np.sqrt(pulls[others]) / penalty.weights[others]
-    room = (
-        _FEWEST
-        + (_FOR_AN_ACTIVE_ROW - 1) * sizes[held].sum()
-        + min(_CHEAP_SHARE * (d + _OVERHEAD / lasso.column_length), _MOST_CHEAP_ENTRIES / lasso.column_length)
-    )
+    cheap = min(_CHEAP_SHARE * (d + _OVERHEAD / lasso.column_length), _MOST_CHEAP_ENTRIES / lasso.column_length)
+    room = _FEWEST + (_FOR_AN_ACTIVE_ROW - 1) * sizes[held].sum() + cheap
     best_left_out = 0.0
     if sizes[others].sum() > room:
         best_first = np.argsort(-entering)
@@ -61,6 +58,6 @@ def choose_watch(lasso: Lasso, pulls: Array, held: Array, alphas: list[float], d
 def pulls_decay(first: Array, last: Array, fall: float) -> float:
     """The power of alpha like which the gradients' lengths have shrunk, while alpha fell by the factor ``fall``."""
     shrinkage = last.sum() / first.sum() if first.any() else 0.0
-    return (
-        float(np.clip(np.log(shrinkage) / np.log(fall) / 2, 0.0, 1.0)) if 0 < shrinkage < np.inf and fall < 1 else 0.0
-    )
+    if not (0 < shrinkage < np.inf and fall < 1):
+        return 0.0
+    return float(np.clip(np.log(shrinkage) / np.log(fall) / 2, 0.0, 1.0))
